@@ -1,0 +1,1 @@
+"""Turn whatever the user passed into checked blocks of rows, and remember how."""

@@ -1,0 +1,164 @@
+"""Check that the response, curves, covariates and weights describe the same subjects."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from fdaext._base import Array, options
+from fdaext.inputs import covariates as scalar
+from fdaext.inputs.containers import unpack
+from fdaext.inputs.curves import Curves, IrregularCurves
+from fdaext.inputs.numbers import is_dask, own_floats
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that will be fitted. All but the curves are our own copies."""
+
+    curves: dict[str, Curves]
+    responses: Array  # (rows, responses)
+    lazy_responses: Any  # the same as a Dask array, if passed as one: workers then read it
+    response_names: list[str]
+    covariates: tuple[scalar.Covariate, ...]
+    covariate_values: Array
+    weights: Array | None
+    index: Any  # pandas labels of the rows kept, if any input had labels
+    kept: Array | None  # which of the rows passed these are, if some were dropped
+    impute: bool
+
+
+def check_dataset(
+    y: Any, X: Any, covariates: Any, grid: Any, weights: Any, missing: str
+) -> Dataset:
+    options.one_of("missing", missing, ("raise", "drop", "impute"))
+    curves, beside = unpack(X, grid)
+    responses = own_floats(y, "y")
+    if responses.ndim not in (1, 2):
+        raise ValueError(
+            f"y must hold one number for each subject; its shape is {responses.shape}."
+        )
+    responses = responses if responses.ndim == 2 else responses[:, None]
+    frame, labelled = gather_covariates(covariates, beside)
+    precisions = None if weights is None else own_floats(weights, "weights").ravel()
+    check_counts({"y": responses, "covariates": frame, "weights": precisions, **_described(curves)})
+    index = common_index({"y": y, "covariates": labelled, "weights": weights, **_described(curves)})
+
+    gaps: dict[str, Any] = {"y": np.isnan(responses).any(axis=1)}
+    if frame is not None:
+        gaps["the covariates"] = frame.isna().to_numpy().any(axis=1)
+    if precisions is not None:
+        gaps["the weights"] = np.isnan(precisions)
+    if missing == "drop":  # otherwise the one pass over the curves finds their gaps
+        gaps.update({name: _gappy(item) for name, item in _described(curves).items()})
+    incomplete = np.logical_or.reduce(list(gaps.values()))
+    kept = None
+    if incomplete.any():
+        if missing != "drop":
+            remedy = 'Use missing="drop" to leave out those rows; "impute" recovers only curves.'
+            raise missing_values(gaps, remedy)
+        kept, positions = ~incomplete, np.flatnonzero(~incomplete)
+        curves = {name: item.take(positions) for name, item in curves.items()}
+        responses = responses[kept]
+        frame = None if frame is None else frame.iloc[positions]
+        precisions = None if precisions is None else precisions[kept]
+        index = None if index is None else index[positions]
+    if len(responses) < 3:
+        dropped = "" if kept is None else f" after dropping {incomplete.sum()} with missing values"
+        raise ValueError(f"A fit needs at least 3 rows (samples); got {len(responses)}{dropped}.")
+    if precisions is not None and precisions.min() <= 0:
+        raise ValueError("weights are precisions and must be positive; remove the other rows.")
+    if (responses == responses[0]).all(axis=0).any():
+        raise ValueError("y is constant, so there is nothing to explain.")
+
+    described = () if frame is None else scalar.describe(frame)
+    return Dataset(
+        curves=curves,
+        responses=responses,
+        lazy_responses=y.reshape(responses.shape) if is_dask(y) and kept is None else None,
+        response_names=_response_names(y, responses.shape[1]),
+        covariates=described,
+        covariate_values=responses[:, :0] if frame is None else scalar.encode(described, frame),
+        weights=precisions,
+        index=index,
+        kept=kept,
+        impute=missing == "impute",
+    )
+
+
+def gather_covariates(covariates: Any, beside: pd.DataFrame | None) -> tuple[Any, Any]:
+    """The covariates as a table, and whatever pandas object labels their rows."""
+    if covariates is not None and beside is not None:
+        raise ValueError(
+            f"X has plain columns {list(beside.columns)} beside its curves, which count as "
+            "covariates, and covariates= was passed too. Pass them in one place."
+        )
+    given = beside if covariates is None else covariates
+    if given is None:
+        return None, None
+    frame = scalar.as_frame(given)
+    if isinstance(given, dict):
+        given = frame if common_index(given) is not None else None
+    return frame, given
+
+
+def check_counts(inputs: dict[str, Any]) -> None:
+    (first, expected), *others = ((k, len(v)) for k, v in inputs.items() if v is not None)
+    for name, count in others:
+        if count != expected:
+            raise ValueError(
+                f"There are {expected} rows in {first} but {count} in {name}. Rows are subjects "
+                "and columns are grid points; is something transposed?"
+            )
+
+
+def common_index(inputs: dict[str, Any]) -> Any:
+    """Rows are matched by position, so labels that disagree would be a silent mismatch."""
+    labelled = {
+        name: item.index
+        for name, item in inputs.items()
+        if isinstance(getattr(item, "index", None), pd.Index)
+    }
+    first = next(iter(labelled), None)
+    for name, index in labelled.items():
+        if first is not None and not index.equals(labelled[first]):
+            raise ValueError(
+                f"The index of {first} differs from that of {name}, in its labels or their order. "
+                "Align them with reindex, or pass to_numpy() to match the rows by position."
+            )
+    return None if first is None else labelled[first]
+
+
+def missing_values(gaps: dict[str, Array], remedy: str) -> ValueError:
+    counts = [
+        f"{rows.sum()} of {len(rows)} rows of {name}" for name, rows in gaps.items() if rows.any()
+    ]
+    return ValueError(f"There are missing values (NaN) in {' and '.join(counts)}. {remedy}")
+
+
+def refuse_non_finite(curves: dict[str, Curves], remedy: str) -> NoReturn:
+    """Name what made some coordinates NaN or infinite."""
+    for name, item in curves.items():
+        if count := item.rows_with(np.isinf).sum():
+            raise ValueError(f"{count} curves of {name} hold infinite values (inf).")
+    gaps = {name: item.rows_with(np.isnan) for name, item in curves.items()}
+    if any(rows.any() for rows in gaps.values()):
+        raise missing_values(gaps, remedy)
+    raise ValueError("The values are too large to compute with; rescale them.")
+
+
+def _described(curves: dict[str, Curves]) -> dict[str, Curves]:
+    return {f"the curves {name}": item for name, item in curves.items()}
+
+
+def _gappy(curves: Curves) -> Array:
+    return curves.counts == 0 if isinstance(curves, IrregularCurves) else curves.rows_with(np.isnan)
+
+
+def _response_names(y: Any, count: int) -> list[str]:
+    if isinstance(y, pd.DataFrame):
+        return [str(name) for name in y.columns]
+    if isinstance(y, pd.Series) and y.name is not None:
+        return [str(y.name)]
+    return ["y"] if count == 1 else [f"y{number}" for number in range(1, count + 1)]

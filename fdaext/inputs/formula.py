@@ -1,0 +1,150 @@
+"""Formulas: curves enter by name, and formulaic builds the scalar terms."""
+
+import ast
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdaext.inputs.containers import holds_curves
+
+_ARITHMETIC = (
+    *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Constant, ast.Name, ast.Load),
+    *(ast.List, ast.Tuple, ast.keyword, ast.operator, ast.unaryop, ast.cmpop),
+)
+
+
+@dataclass(frozen=True)
+class ScalarTerms:
+    """The scalar side of a formula and what its transforms learnt, as plain data."""
+
+    terms: list[list[tuple[str, str]]]  # each factor's expression and how formulaic evaluates it
+    variables: list[str]
+    transforms: dict[str, Any]
+    categories: dict[str, list[Any]]
+
+    def evaluate(self, data: Any) -> pd.DataFrame:
+        """The covariate columns for new data."""
+        from formulaic import ModelSpec, SimpleFormula
+        from formulaic.parser.types import Factor, Term
+
+        terms = [Term([Factor(x, eval_method=how) for x, how in term]) for term in self.terms]
+        spec = ModelSpec(
+            formula=SimpleFormula(terms),
+            transform_state=dict(self.transforms),
+            encoder_state={
+                name: (Factor.Kind.CATEGORICAL, {"categories": levels})
+                for name, levels in self.categories.items()
+            },
+        )
+        return _materialise(spec, _variables(data, self.variables))[0].iloc[:, 1:]
+
+    def require_arithmetic(self) -> None:
+        """formulaic runs factors as Python, so only harmless ones may travel in a file."""
+        from formulaic.transforms import TRANSFORMS
+
+        ufuncs = {f"np.{name}" for name, item in vars(np).items() if isinstance(item, np.ufunc)}
+        contrasts = {f"contr.{name}" for name in vars(TRANSFORMS["contr"]) if name[0] != "_"}
+        allowed = {*TRANSFORMS, *ufuncs, *contrasts, "abs", "np.where", "np.clip"}
+        for expression in (x for term in self.terms for x, how in term if how == "python"):
+            # Inside a string, backticks would make our reading differ from formulaic's.
+            quoted = "`" in expression and re.search(r"""['"\\#]""", expression)
+            nodes = ast.walk(ast.parse(re.sub(r"`[^`]*`", "_", expression), mode="eval"))
+            if quoted or not all(_harmless(node, allowed) for node in nodes):
+                raise ValueError(
+                    f"The formula term {expression!r} is more than arithmetic, numpy's elementwise "
+                    "functions and formulaic's transforms, so it cannot be saved or loaded. "
+                    "Compute it as a column of the data instead."
+                )
+
+
+def split_formula(
+    formula: str, data: Any
+) -> tuple[pd.Series, dict[str, Any], pd.DataFrame, ScalarTerms]:
+    """The response, the curves by name, the covariate columns, and how to make them again."""
+    from formulaic import Formula, ModelSpec, SimpleFormula
+    from formulaic.errors import FormulaicError
+
+    if not isinstance(data, pd.DataFrame | Mapping):
+        raise TypeError(f"data must be a DataFrame or a dict; got {type(data).__name__}.")
+    try:
+        parsed = Formula(formula, _context={"__formulaic_variables_available__": list(data)})
+    except FormulaicError as error:
+        raise ValueError(f"The formula cannot be read: {error}") from error
+    if not isinstance(getattr(parsed, "rhs", None), SimpleFormula):
+        raise ValueError('A formula has the form "response ~ curves + covariates".')
+    if "1" not in map(str, parsed.rhs):
+        raise ValueError("Every model has an intercept; remove the 0 or -1 from the formula.")
+
+    functional = {name for name in data if holds_curves(data[name])}
+    curves = {str(term): data[str(term)] for term in parsed.rhs if str(term) in functional}
+    scalar = SimpleFormula([term for term in parsed.rhs if str(term) not in curves])
+    if misused := sorted(functional & _names(scalar, data)):
+        raise ValueError(f"Curves enter a formula only by their bare name, but {misused} do not.")
+    variables = sorted(_names(scalar, data))
+    covariates, spec = _materialise(ModelSpec(formula=scalar), _variables(data, variables))
+    if not curves:
+        raise ValueError(f"The formula names no curves; the data has {sorted(functional)}.")
+    response, _ = _materialise(
+        ModelSpec(formula=parsed.lhs), _variables(data, sorted(_names(parsed.lhs, data)))
+    )
+    if response.shape[1] != 1:
+        raise ValueError(f"The response must be one numeric column; got {list(response)}.")
+
+    terms = [[(f.expr, f.eval_method.value) for f in term.factors] for term in scalar]
+    states = {name: state for name, (_, state) in spec.encoder_state.items()}
+    categories = {name: list(s["categories"]) for name, s in states.items() if "categories" in s}
+    learnt = ScalarTerms(terms, variables, dict(spec.transform_state), categories)
+    return response.iloc[:, 0], curves, covariates.iloc[:, 1:], learnt
+
+
+def _names(formula: Any, data: Any) -> set[str]:
+    """The columns that a formula mentions. formulaic's own list misses some inside calls."""
+    words: set[str] = set()
+    for factor in (factor for term in formula for factor in term.factors):
+        found = re.findall(r"""`([^`]*)`|Q\(['"](.*?)['"]\)|(\w+)""", factor.expr)
+        words.update([factor.expr], *found)
+    return {name for name in data if name in words}
+
+
+def _variables(data: Any, names: list[str]) -> pd.DataFrame:
+    if absent := [name for name in names if name not in data]:
+        raise ValueError(f"The formula needs the columns {absent}.")
+    frame = pd.DataFrame({name: data[name] for name in names})
+    for name in names:
+        if isinstance(data[name], pd.Series) and not data[name].index.equals(frame.index):
+            raise ValueError(f"The index of {name!r} differs from that of the other columns.")
+    return frame
+
+
+def _materialise(spec: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+    """Rows with a missing value come back as NaN, for the model's own rule to judge."""
+    from formulaic.errors import DataMismatchWarning, FormulaicError
+
+    complete = frame.reset_index(drop=True).dropna()
+    for name in complete.select_dtypes("category"):
+        complete[name] = complete[name].cat.remove_unused_categories()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", DataMismatchWarning)
+            matrix = spec.update(na_action="ignore").get_model_matrix(complete, context={})
+    except DataMismatchWarning as warning:
+        raise ValueError(f"A category has levels that the fit never saw. {warning}") from None
+    except FormulaicError as error:
+        raise ValueError(f"The formula cannot be evaluated: {error}") from error
+    columns = pd.DataFrame(
+        np.asarray(matrix, float), complete.index, matrix.model_spec.column_names
+    )
+    return columns.reindex(range(len(frame))).set_axis(frame.index), matrix.model_spec
+
+
+def _harmless(node: ast.AST, allowed: set[str]) -> bool:
+    if isinstance(node, ast.Call):
+        return ast.unparse(node.func) in allowed
+    if isinstance(node, ast.Attribute):
+        return ast.unparse(node) in allowed
+    return isinstance(node, _ARITHMETIC)

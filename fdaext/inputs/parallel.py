@@ -1,0 +1,78 @@
+"""Run a pass on Dask's own scheduler, and show progress on long passes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar, cast
+
+from fdaext.inputs.numbers import is_dask
+
+T = TypeVar("T")
+
+_FAN_IN = 8
+_MANY_BLOCKS = 200
+# The bar appears only once work has run for `delay` seconds.
+_BAR: dict[str, Any] = {"desc": "Reading curves", "unit": "block", "delay": 2, "leave": False}
+
+
+def with_progress(blocks: Sequence[T]) -> Iterable[T]:
+    if len(blocks) < _MANY_BLOCKS:
+        return blocks
+    from tqdm.auto import tqdm
+
+    return cast("Iterable[T]", tqdm(blocks, **_BAR))
+
+
+def fold_chunks(task: Callable[..., T], merge: Callable[[T, T], T], arrays: list[Any]) -> T:
+    """Call ``task(first_row, *chunks)`` for each chunk of rows, and merge the results in a tree."""
+    import dask
+
+    heights = next(array.chunks[0] for array in reversed(arrays) if is_dask(array))
+    edges = list(pairwise(accumulate(heights, initial=0)))
+    chunks = [
+        array.rechunk((heights, -1)).to_delayed().ravel()
+        if is_dask(array)
+        else [array if array is None else array[start:stop] for start, stop in edges]
+        for array in arrays
+    ]
+    # As data, the task's matrices enter the graph once and not once for each chunk.
+    shared_task, shared_merge = (dask.delayed([item], traverse=False) for item in (task, merge))
+    leaves = [
+        dask.delayed(_call)(shared_task, start, *pieces)
+        for (start, stop), *pieces in zip(edges, *chunks, strict=True)
+        if stop > start
+    ]
+    level = leaves
+    while len(level) > 1:
+        groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
+        level = [dask.delayed(_merge_all)(shared_merge, *group) for group in groups]
+    return cast("T", _compute(level[0], leaves))
+
+
+def _call(task: list[Callable[..., T]], *arguments: Any) -> T:
+    return task[0](*arguments)
+
+
+def _merge_all(merge: list[Callable[[T, T], T]], *results: T) -> T:
+    return reduce(merge[0], results)
+
+
+def _compute(root: Any, leaves: list[Any]) -> Any:
+    import dask.base
+
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if not hasattr(client, "futures_of"):
+        from tqdm.dask import TqdmCallback
+
+        with TqdmCallback(**_BAR):
+            return root.compute()
+
+    from distributed import as_completed
+    from tqdm.auto import tqdm
+
+    result, *pending = cast("Any", client).compute([root, *leaves])
+    finished = as_completed(pending)
+    del pending  # a leaf that is merged can then leave its worker's memory
+    for _ in tqdm(finished, total=len(leaves), **_BAR):
+        pass
+    return result.result()

@@ -1,0 +1,189 @@
+"""Comte and Johannes' model for periodic curves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from skfda.representation.basis import FourierBasis
+
+from fdaext._base import limits
+from fdaext._base.threads import one_blas_thread
+from fdaext.inputs.curves import BasisCurves, GridCurves
+from fdaext.inputs.domains import (
+    check_training_coverage,
+    last_repeats_first,
+    periodic_domain,
+    with_points,
+)
+from fdaext.models.base import FunctionalModel, Reduced
+from fdaext.models.circular_rules import Rule
+from fdaext.results.circular import CircularResults
+from fdaext.solvers.problem import Choice, Estimate
+from fdaext.solvers.projection import fit_projection
+from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.space import Domain
+
+# Twenty harmonics are read at first. If the choice falls among the last five, twice as many are.
+_FIRST_SIZE = 41
+_NEAR_THE_END = 10
+
+
+class CircularFLM(FunctionalModel):
+    """Regression on periodic curves, with the number of Fourier coefficients chosen from the data.
+
+    Parameters
+    ----------
+    y : array_like
+        The response, one number for each subject.
+    X : curves
+        A scikit-fda ``FDataGrid``, ``FDataBasis`` or ``FDataIrregular``; a 2-D array, memory map or
+        Dask array with `grid`; a wide DataFrame; or a dict of these by name.
+    covariates : array_like or DataFrame, optional
+        Scalar covariates, which are not penalised.
+    grid : array_like, optional
+        The points of an array's columns. By default they are spread evenly over one period.
+    weights : array_like, optional
+        The precision of each response, as in weighted least squares.
+    missing : {"raise", "drop", "impute"}
+        What to do about NaN.
+    period : float or dict, optional
+        By default a Fourier basis's own, or the length of a ``domain_range`` wider than the grid.
+        Otherwise the span of an even grid, plus one step unless the last column repeats the first.
+
+    Examples
+    --------
+    >>> from fdaext import CircularFLM, simulate
+    >>> sample = simulate.circular("bumps", n=500, seed=1)
+    >>> results = CircularFLM(sample.y, sample.X).fit()
+    >>> results.m
+    7
+    """
+
+    _name = "CircularFLM"
+
+    def __init__(
+        self,
+        y: Any,
+        X: Any,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        weights: Any = None,
+        missing: str = "raise",
+        period: Any = None,
+    ) -> None:
+        super().__init__(y, X, covariates, grid, weights, missing)
+        for name, given in self._periods(period).items():
+            curves = self._data.curves[name]
+            if isinstance(curves, GridCurves) and curves.points is None:
+                columns = np.arange(curves.values.shape[1])
+                closed = len(columns) > 2 and last_repeats_first(curves, columns)
+                curves = with_points(curves, Domain(0, given or 1), closed, name)
+            domain = periodic_domain(curves, given, name)
+            check_training_coverage(curves, domain, True, name)
+            self._place(name, curves, domain)
+
+    @one_blas_thread
+    def fit(
+        self,
+        method: str = "projection",
+        *,
+        penalty: Any = "calibrated",
+        m: Any = None,
+        m_max: Any = None,
+        risk: Any = 0,
+        eigenvalues: Any = None,
+        decay: tuple[str, float] | None = None,
+        eta: float = 3,
+        cov_type: str = "nonrobust",
+        cov_kwds: Mapping[str, Any] | None = None,
+    ) -> CircularResults:
+        """Choose m and estimate the slope.
+
+        With several predictors, `penalty`, `m`, `m_max` and `risk` may be dicts by name.
+
+        Parameters
+        ----------
+        method : {"projection", "series"}
+            Least squares on the first m coefficients, or the paper's estimator (1.4), which needs
+            stationary curves.
+        penalty : "calibrated", "theory" or float
+            ``"theory"`` is the series rule as printed. A number replaces the calibrated constant.
+        m : int, optional
+            Use this dimension instead of choosing one.
+        m_max : int, optional
+            Consider dimensions up to this. By default 41 are, and more if the choice is near that.
+        risk : float, "prediction", array_like or callable
+            What m should estimate well: the s-th derivative (ω_j = j^(2s)), predictions, or the
+            slope in the norm with these weights ω.
+        eigenvalues : array_like or callable, optional
+            Series only: known λ_j on the unit period, for section 3 with Proposition 3.4.
+        decay : (str, float), optional
+            Series with ``penalty="theory"`` only: ``("polynomial", a)`` or ``("exponential", a)``,
+            for section 3 with Proposition 3.3.
+        eta : float
+            The bound on fourth moments in the printed penalty; 3 for Gaussian data.
+        cov_type : {"nonrobust", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}
+            What bands, intervals and tests assume of the errors.
+        cov_kwds : dict, optional
+            ``maxlags`` for HAC, ``groups`` for clusters, and ``use_correction`` for either.
+        """
+        noise = self._noise(cov_type, cov_kwds)
+        penalties, risks = self._each("penalty", penalty), self._each("risk", risk)
+        ms, m_maxes = self._each("m", m), self._each("m_max", m_max)
+        rules = [
+            Rule.checked(method, penalties[k], ms[k], m_maxes[k], risks[k], eigenvalues, decay, eta)
+            for k in self._domains
+        ]
+        if method == "series" and len(rules) > 1:
+            raise ValueError(
+                'method="series" ignores the correlation between predictors, so it takes only one. '
+                'Use method="projection".'
+            )
+        most = list(map(self._resolvable, self._domains, rules))
+        count = len(self._data.responses)
+        sizes = np.minimum([rule.first_size(_FIRST_SIZE, count) for rule in rules], most)
+        while True:
+            reduced = self._reduce([FourierSpace(size) for size in sizes.tolist()])
+            estimate, choices, notes = _solve(reduced, rules)
+            cramped = [
+                rule.may_grow and size - _NEAR_THE_END < choice.details["m"] and size < limit
+                for rule, choice, size, limit in zip(rules, choices, sizes, most, strict=True)
+            ]
+            if not any(cramped):
+                break
+            sizes = np.where(cramped, np.minimum(2 * sizes - 1, most), sizes)
+        inference = self._inference(reduced, noise, rules[0].label, estimate, choices, notes)
+        return CircularResults(inference)
+
+    def _resolvable(self, name: str, rule: Rule) -> int:
+        """How many Fourier coefficients the curves determine."""
+        curves, domain = self._data.curves[name], self._domains[name]
+        if isinstance(curves, GridCurves):
+            assert curves.points is not None
+            count = len(curves.points) - bool(np.ptp(curves.points) > domain.length * (1 - 1e-6))
+        elif isinstance(curves, BasisCurves):
+            exact = isinstance(curves.basis, FourierBasis)
+            count = curves.basis.n_basis if exact else max(curves.basis.n_basis, _FIRST_SIZE)
+        else:
+            count = _FIRST_SIZE
+        count = min(count if count % 2 else count - 1, limits.BASIS_SIZE)
+        if rule.m is not None and rule.m > count:
+            raise ValueError(
+                f"m = {rule.m}, but the curves of {name} determine only {count} Fourier coefficients."
+            )
+        return int(count)
+
+
+def _solve(reduced: Reduced, rules: list[Rule]) -> tuple[Estimate, list[Choice], list[str]]:
+    problem = reduced.problem
+    if rules[0].method == "series":
+        estimate, choice, notes = rules[0].fit_series(problem)
+        return estimate, [choice], notes
+    fixed = sum(rule.m or 0 for rule in rules)
+    if fixed >= problem.dof:
+        raise ValueError(
+            f"m = {fixed} leaves no residual degree of freedom; it must be below {problem.dof}."
+        )
+    tuners = [rule.tune_projection for rule in rules]
+    return *fit_projection(problem, reduced.layout.columns, tuners), []

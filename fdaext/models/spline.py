@@ -1,0 +1,113 @@
+"""Ridge and smoothing-spline regression on curves."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fdaext._base import options
+from fdaext._base.threads import one_blas_thread
+from fdaext.inputs.curves import GridCurves
+from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
+from fdaext.results.base import FLMResults
+from fdaext.solvers.ridge import Prior
+from fdaext.solvers.smoothing import Smoothing
+from fdaext.spaces.operators import derivative_spectrum, operator_spectrum
+from fdaext.spaces.splines import CUBIC
+
+
+class SplineFLM(PenalisedModel):
+    """Regression with a roughness penalty on the slope.
+
+    It minimises the mean squared error plus ``penalty × ∫ (L slope)²``, on the domain mapped to
+    [0, 1].
+
+    Parameters
+    ----------
+    y, X, covariates, grid, weights, missing
+        As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
+    basis : BSplineBasis, FourierBasis or dict, optional
+        The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines.
+    operator : int, LinearDifferentialOperator or dict
+        L: a derivative order, with 0 for ridge, or an operator written in the units of t.
+
+    Examples
+    --------
+    >>> from fdaext import SplineFLM, simulate
+    >>> sample = simulate.with_derivatives(n=200, seed=1)
+    >>> results = SplineFLM(sample.y, sample.X).fit()
+    >>> list(results.penalties.index)
+    ['penalty']
+    """
+
+    _name = "SplineFLM"
+
+    def __init__(
+        self,
+        y: Any,
+        X: Any,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        weights: Any = None,
+        missing: str = "raise",
+        basis: Any = None,
+        operator: Any = 2,
+    ) -> None:
+        super().__init__(y, X, covariates, grid, weights, missing)
+        operators = {
+            name: 2 if own is None else own
+            for name, own in self._each("operator", operator).items()
+        }
+        orders = {name: _highest_order(own) for name, own in operators.items()}
+        self._choose_spaces(basis, {name: max(CUBIC, order + 1) for name, order in orders.items()})
+        self._shapes = {}
+        for name, own in operators.items():
+            space, curves = self._spaces[name], self._data.curves[name]
+            # On two or three points the splines are polynomials, which need no smoothing.
+            if not (isinstance(curves, GridCurves) and curves.values.shape[1] < CUBIC):
+                require_derivative(space, orders[name], name)
+            if options.is_number(own):
+                spectrum = derivative_spectrum(space, orders[name])
+            else:
+                spectrum = operator_spectrum(space, own, self._domains[name])
+            self._shapes[name] = Prior.from_roughness(spectrum.directions, spectrum.roughness)
+
+    @one_blas_thread
+    def fit(
+        self,
+        method: str = "reml",
+        *,
+        penalty: Any = None,
+        cov_type: str = "nonrobust",
+        cov_kwds: Mapping[str, Any] | None = None,
+    ) -> FLMResults:
+        """Choose the penalty and estimate the slope.
+
+        Parameters
+        ----------
+        method : {"reml", "gcv", "cv"}
+            Restricted likelihood, generalised cross-validation, or exact leave-one-out.
+        penalty : float or dict, optional
+            Use this penalty instead of choosing one.
+        cov_type, cov_kwds
+            As for `CircularFLM.fit`.
+        """
+        options.one_of("method", method, ("reml", "gcv", "cv"))
+        noise = self._noise(cov_type, cov_kwds)
+        penalties = self._optional_positive("penalty", penalty)
+        families = [Smoothing(shape, penalties[name]) for name, shape in self._shapes.items()]
+        unpenalised = sum(shape.flat.shape[1] for shape in self._shapes.values())
+        needed = unpenalised + self._data.covariate_values.shape[1] + 2
+        if len(self._data.responses) < needed:
+            raise ValueError(
+                f"The operator leaves {unpenalised} terms unpenalised, so the fit needs at least "
+                f"{needed} rows; got {len(self._data.responses)}. Use operator=0."
+            )
+        reduced, estimate, choices = self._solve(families, method)
+        return FLMResults(self._inference(reduced, noise, method, estimate, choices))
+
+
+def _highest_order(operator: Any) -> int:
+    if hasattr(operator, "constant_weights"):
+        used = [k for k, weight in enumerate(operator.weights) if callable(weight) or weight != 0]
+        return derivative_order("The operator's order", max(used, default=0), 0)
+    return derivative_order("operator, unless a LinearDifferentialOperator,", operator, 0)

@@ -1,0 +1,29 @@
+"""What the results of the self-weighing model add."""
+
+from typing import Any
+
+import pandas as pd
+
+from fdaext.results.base import FLMResults
+
+
+class AutoResults(FLMResults):
+    """The results of `AutoFLM`. It has no penalties to pass back, so `penalties` is empty."""
+
+    @property
+    def family_weights(self) -> Any:
+        """The weight that each family of priors got; for several predictors, a dict by name."""
+        return self._each(self._family_weights)
+
+    def _family_weights(self, position: int) -> pd.Series:
+        path = pd.DataFrame(self._fit.choices[position].path)
+        return path.groupby("family", sort=False)["weight"].sum()
+
+    def _describe(self, position: int) -> dict[str, Any]:
+        period = self._fit.choices[position].details["period"]
+        weights = self._family_weights(position).items()
+        return {
+            **super()._describe(position),
+            **({} if period is None else {"period": period}),
+            **{f"{family} weight": f"{weight:.3f}" for family, weight in weights},
+        }

@@ -1,0 +1,198 @@
+"""The part of a results object that describes the estimate itself."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from skfda import FDataBasis
+
+from fdaext._base import Array, options
+from fdaext.results import sample
+from fdaext.results.inference import Inference
+
+
+class Estimates(options.NamesValidKeywords):
+    """Slopes, coefficients, fit statistics and the tuning that was chosen."""
+
+    def __init__(self, inference: Inference) -> None:
+        self._inference = inference
+        self._fit = inference.fit
+
+    @property
+    def slope(self) -> FDataBasis:
+        """The slope in the user's units: a prediction is intercept + covariates + ∫ slope X dt."""
+        if len(self._fit.choices) > 1:
+            raise ValueError(f"There are several slopes; use .slopes[name] for {self._names}.")
+        return self.slopes[self._names[0]]
+
+    @property
+    def slopes(self) -> dict[str, FDataBasis]:
+        """The slope of each functional predictor, by name."""
+        fit = self._fit
+        return {
+            name: self._function(j, fit.parameters[fit.slope_rows(j)], "slope")
+            for j, name in enumerate(self._names)
+        }
+
+    @property
+    def intercept(self) -> float:
+        """The prediction for a curve and covariates that are all zero."""
+        return float(self._fit.to_user[0] @ self._fit.parameters)
+
+    @property
+    def params(self) -> pd.Series:
+        """The intercept, the covariates' effects, then each slope's basis coefficients."""
+        return pd.Series(self._fit.to_user @ self._fit.parameters, self._labels)
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of `params`, taking m or the penalties as given."""
+        root = self._fit.to_user @ self._inference.error().root
+        return pd.DataFrame(root @ root.T, self._labels, self._labels)
+
+    @property
+    def bse(self) -> pd.Series:
+        """The standard errors of `params`."""
+        root = self._fit.to_user @ self._inference.error().root
+        return pd.Series(np.linalg.norm(root, axis=1), self._labels)
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """`params` over `bse`; 0 for a coefficient that the estimator holds at zero."""
+        return (self.params / self.bse).fillna(0.0)
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided p-values of `tvalues`."""
+        return 2 * special.stdtr(self._inference.error().dof, -self.tvalues.abs())
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Confidence intervals for `params`. For the slope as a function, use `conf_band`."""
+        quantile = special.stdtrit(self._inference.error().dof, 1 - options.level(alpha) / 2)
+        params, margin = self.params, quantile * self.bse
+        return pd.DataFrame({0: params - margin, 1: params + margin})
+
+    @property
+    def fittedvalues(self) -> Any:
+        """The predictions for the training rows; a Series if any input had an index."""
+        return self._by_row(self._fit.parameters[0] + self._centred_fit)
+
+    @property
+    def resid(self) -> Any:
+        """The responses less `fittedvalues`."""
+        centred = self._inference.rows.responses - self._fit.parameters[0]
+        return self._by_row(centred - self._centred_fit)
+
+    @property
+    def nobs(self) -> float:
+        """The number of rows fitted."""
+        return float(self._fit.summary.count)
+
+    @property
+    def df_model(self) -> float:
+        """The trace of the hat matrix, not counting the intercept."""
+        return self._fit.df_model
+
+    @property
+    def df_resid(self) -> float:
+        """``nobs − 1 − df_model``."""
+        return self._fit.df_resid
+
+    @property
+    def ssr(self) -> float:
+        """The weighted sum of squared residuals."""
+        return self._fit.ssr
+
+    @property
+    def scale(self) -> float:
+        """The noise variance of a row of weight 1: ``ssr / df_resid``."""
+        return self._fit.scale
+
+    @property
+    def rsquared(self) -> float:
+        """The share of the variance of y that is fitted."""
+        return 1 - self.ssr / float(np.sum(self._fit.summary.root[:, -1] ** 2))
+
+    @property
+    def rsquared_adj(self) -> float:
+        """`rsquared`, adjusted for `df_model`."""
+        return 1 - (1 - self.rsquared) * (self.nobs - 1) / self.df_resid
+
+    @property
+    def llf(self) -> float:
+        """The Gaussian log-likelihood."""
+        variance = (self.ssr + self._fit.problem.rounding) / self.nobs
+        return (self._fit.log_weights - self.nobs * (math.log(2 * math.pi * variance) + 1)) / 2
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, with ``df_model + 1`` parameters."""
+        return -2 * self.llf + 2 * (self.df_model + 1)
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, with ``df_model + 1`` parameters."""
+        return -2 * self.llf + math.log(self.nobs) * (self.df_model + 1)
+
+    @property
+    def cov_type(self) -> str:
+        """What is assumed of the errors."""
+        return self._inference.noise.cov_type
+
+    @property
+    def penalties(self) -> pd.Series:
+        """The chosen values, named after the keywords of ``fit`` that reproduce them.
+
+        With several predictors the index has a second level, so ``penalties["penalty"]`` is a
+        Series by predictor, which ``fit`` accepts.
+        """
+        each = [pd.Series(choice.values, dtype=float) for choice in self._fit.choices]
+        if len(each) == 1:
+            return each[0]
+        return pd.concat(each, keys=self._names).swaplevel().sort_index()
+
+    @property
+    def selection(self) -> pd.DataFrame:
+        """A row for each candidate that was compared; with several predictors, under its name."""
+        frames = [pd.DataFrame(choice.path) for choice in self._fit.choices]
+        frames = [frame.set_index("m") if "m" in frame else frame for frame in frames]
+        return (
+            frames[0]
+            if len(frames) == 1
+            else pd.concat(frames, keys=self._names, names=["predictor"])
+        )
+
+    @property
+    def _names(self) -> list[str]:
+        return [item.name for item in self._fit.layout.predictors]
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        sizes = {name: self._fit.shown_space(j).size for j, name in enumerate(self._names)}
+        slopes = [f"{name}[{k}]" for name, size in sizes.items() for k in range(size)]
+        return ["Intercept", *self._fit.layout.covariate_names, *slopes]
+
+    @cached_property
+    def _centred_fit(self) -> Array:
+        return sample.centred_products(self._fit, self._inference.rows, self._fit.parameters[1:])
+
+    def _by_row(self, values: Array) -> Any:
+        index = self._inference.rows.dataset.index
+        return values if index is None else pd.Series(values, index)
+
+    def _each(self, value: Callable[[int], Any]) -> Any:
+        """The value for a lone predictor, or a dict by name for several."""
+        values = {name: value(j) for j, name in enumerate(self._names)}
+        return values if len(values) > 1 else values[self._names[0]]
+
+    def _function(self, position: int, coefficients: Array, label: str) -> FDataBasis:
+        predictor, space = self._fit.layout.predictors[position], self._fit.shown_space(position)
+        return space.slope(
+            coefficients[: space.size],
+            predictor.domain,
+            argument_names=(predictor.argument_name,),
+            coordinate_names=(label,),
+        )

@@ -1,0 +1,96 @@
+"""What is assumed of the errors: equal and independent, or any of statsmodels' sandwiches."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdaext._base import Array, options
+from fdaext.inputs.dataset import Dataset, check_counts, common_index
+
+_KEYWORDS = {
+    **dict.fromkeys(("nonrobust", "HC0", "HC1", "HC2", "HC3"), ()),
+    "HAC": ("maxlags", "use_correction"),
+    "cluster": ("groups", "use_correction"),
+}
+
+
+@dataclass(frozen=True)
+class Noise:
+    cov_type: str = "nonrobust"
+    use_correction: bool = False
+    maxlags: int | None = None
+    clusters: int | None = None
+    groups: Array | None = None  # a code for each row; it goes when the rows go
+
+    @classmethod
+    def from_options(
+        cls, cov_type: str, cov_kwds: Mapping[str, Any] | None, data: Dataset
+    ) -> "Noise":
+        valid = _KEYWORDS[options.one_of("cov_type", cov_type, _KEYWORDS)]
+        keywords = dict(cov_kwds or {})
+        if unknown := [name for name in keywords if name not in valid]:
+            raise ValueError(
+                f"cov_type={cov_type!r} takes the cov_kwds {list(valid)}; got {unknown}."
+            )
+        # The defaults are those of statsmodels' `fit`.
+        correct = bool(keywords.get("use_correction", cov_type in ("HC1", "cluster")))
+        if cov_type == "cluster":
+            groups = _group_codes(keywords.get("groups"), data)
+            return cls(cov_type, correct, clusters=int(groups.max()) + 1, groups=groups)
+        lags = keywords.get("maxlags")
+        if lags is not None:
+            lags = min(options.whole("maxlags", lags, 0), len(data.responses) - 1)
+        return cls(cov_type, correct, maxlags=lags)
+
+    @property
+    def robust(self) -> bool:
+        return self.cov_type != "nonrobust"
+
+    @property
+    def dependent(self) -> bool:
+        return self.cov_type in ("HAC", "cluster")
+
+    @property
+    def leverage_power(self) -> float:
+        """Residuals are divided by this power of one minus their leverage."""
+        return {"HC2": 0.5, "HC3": 1.0}.get(self.cov_type, 0.0)
+
+    def correction(self, count: int, df_resid: float) -> float:
+        if not self.use_correction:
+            return 1.0
+        if self.clusters:
+            return self.clusters / (self.clusters - 1) * (count - 1) / df_resid
+        return count / df_resid
+
+    def dof(self, df_resid: float) -> float:
+        """The degrees of freedom of t intervals."""
+        return min(self.clusters - 1, df_resid) if self.clusters else df_resid
+
+    @property
+    def sum_covariance(self) -> Callable[[Array], Array]:
+        """Maps scores, a row for each subject, to the covariance of their sum."""
+        from statsmodels.stats import sandwich_covariance as sandwich
+
+        if self.cov_type == "HAC":
+            return lambda scores: sandwich.S_hac_simple(scores, self.maxlags)
+        if self.cov_type == "cluster":
+            return lambda scores: sandwich.S_crosssection(scores, self.groups)
+        return lambda scores: sandwich.S_white_simple(scores)
+
+
+def _group_codes(groups: Any, data: Dataset) -> Array:
+    if groups is None or np.ndim(groups) != 1:
+        raise ValueError('cov_type="cluster" needs cov_kwds={"groups": a label for each row}.')
+    if data.kept is not None and len(groups) == len(data.kept):
+        groups = (
+            groups[data.kept] if isinstance(groups, pd.Series) else np.asarray(groups)[data.kept]
+        )
+    check_counts({"y": data.responses, "groups": groups})
+    common_index({"the data": data, "groups": groups})
+    codes, found = pd.factorize(np.asarray(groups))
+    if codes.min() < 0 or len(found) < 2:
+        raise ValueError("groups must name at least two clusters, and have no missing label.")
+    return np.asarray(codes)

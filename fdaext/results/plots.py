@@ -1,0 +1,161 @@
+"""matplotlib plots of a fit."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+from scipy import special
+
+from fdaext._base import Array
+from fdaext.inputs.predictors import Predictor
+from fdaext.results.fit import Fit
+from fdaext.solvers.problem import Choice
+from fdaext.solvers.series import eigenvalue_estimates
+from fdaext.spaces.operators import smoothness_scale
+
+_CHOSEN: dict[str, Any] = {"color": "C3", "label": "chosen"}
+_LABELLED_ROWS = 3
+_MOST_POINTS = 5000
+
+
+def slope(
+    ax: Any,
+    predictor: Predictor,
+    bands: dict[str, pd.DataFrame],
+    derivative: int,
+    ends: pd.Series | None,
+) -> Any:
+    ax = _axes(ax)
+    for (label, band), shade in zip(reversed(bands.items()), (0.3, 0.15), strict=False):
+        ax.fill_between(
+            band.index, band["lower"], band["upper"], color="C0", alpha=shade, lw=0, label=label
+        )
+    ax.axhline(0, color="0.5", lw=0.8)
+    ax.plot(
+        band.index,
+        band["slope"],
+        color="C0",
+        label="estimate" if ends is None else "interior slope",
+    )
+    if ends is not None and ends.any():
+        # Point masses are in other units than the slope, so they get no place on its axis.
+        for (label, weight), place in zip(ends.iloc[:2].items(), (0, 1), strict=True):
+            marker = ax.axvline(band.index[-place], color="C1", ls=("--", ":")[place])
+            marker.set_label(_literal(f"weight on {label}: {weight:.3g}"))
+    what = "slope" if not derivative else f"derivative {derivative} of the slope"
+    ax.set_xlabel(_literal(predictor.argument_name or "t"))
+    ax.set_ylabel(_literal(f"{what} of {predictor.value_name or predictor.name}"))
+    ax.legend(fontsize="small")
+    return ax
+
+
+def selection(ax: Any, choice: Choice, method: str) -> Any:
+    ax, path = _axes(ax), pd.DataFrame(choice.path)
+    if "family" in path:
+        weights = path.groupby("family", sort=False)["weight"].sum()
+        ax.bar(weights.index, weights)
+        ax.set(xlabel="family of priors", ylabel="weight", ylim=(0, 1))
+        return ax
+    if "m" in path:
+        ax.plot(path["m"], path["criterion"], marker="o", label="contrast + penalty")
+        ax.plot(path["m"], path["contrast"], ls="--", color="0.5", label="contrast")
+        ax.axvline(choice.details["m"], **_CHOSEN)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="m", ylabel="criterion")
+    else:
+        _penalties(ax, path[np.isfinite(path["criterion"])], choice.values, method)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _penalties(ax: Any, path: pd.DataFrame, chosen: dict[str, float], method: str) -> None:
+    """A curve if one value was searched, and otherwise a surface over the first two."""
+    if method == "reml":
+        path = path.drop(columns="inner_penalty", errors="ignore")
+    elif "length_scale" in path:
+        path = path[np.isclose(path["length_scale"], chosen["length_scale"])]
+    searched = [name for name in chosen if name in path and np.ptp(np.log(path[name])) > 1e-6]
+    across, *others = searched or list(chosen)[:1]
+    least = path["criterion"].min()
+    # Far from the optimum the criterion is huge, and would flatten what matters.
+    if method == "reml":
+        height, label = np.log10(1 + path["criterion"] - least), "log10(1 + excess REML deviance)"
+    else:
+        height, label = np.log10(path["criterion"] + 1e-300), f"log10 of {method} error"
+    if not others:
+        order = np.argsort(path[across].to_numpy())
+        ax.plot(path[across].iloc[order], height.iloc[order], marker=".")
+        ax.axvline(chosen[across], **_CHOSEN)
+        ax.set(xscale="log", xlabel=across, ylabel=label)
+        return
+    x, y = np.log10(path[across]), np.log10(path[others[0]])
+    surface = ax.tricontourf(
+        x, y, height.clip(upper=height.quantile(0.9) + 1e-9), levels=20, cmap="viridis_r"
+    )
+    ax.figure.colorbar(surface, ax=ax, label=label)
+    ax.plot(
+        np.log10(chosen[across]), np.log10(chosen[others[0]]), "*", ms=12, clip_on=False, **_CHOSEN
+    )
+    ax.set(xlabel=f"log10 {across}", ylabel=f"log10 {others[0]}")
+
+
+def eigenvalues(ax: Any, fit: Fit, position: int) -> Any:
+    ax, predictor = _axes(ax), fit.layout.predictors[position]
+    problem = fit.problem.restricted(fit.layout.columns[position])
+    m = fit.choices[position].details.get("m")
+    if m is None:
+        orthonormal = problem.design @ smoothness_scale(predictor.space)[0]
+        values = np.linalg.svd(orthonormal, compute_uv=False)[: problem.dof] ** 2 / problem.weight
+    else:
+        values = eigenvalue_estimates(problem)
+    shown = np.flatnonzero(values > 1e-20 * values.max())
+    ax.semilogy(shown + 1, values[shown], marker=".", label="eigenvalue")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_xlabel("principal component" if m is None else "Fourier coefficient j")
+    ax.set_ylabel(_literal(f"variance of {predictor.value_name or predictor.name}"))
+    if m is not None:
+        ax.axvline(m, **{**_CHOSEN, "label": "chosen m"})
+        ax.legend(fontsize="small")
+    return ax
+
+
+def diagnostics(ax: Any, fitted: Array, influence: pd.DataFrame, response: str) -> Array:
+    if ax is None:
+        figure, ax = plt.subplots(2, 2, figsize=(9, 7))
+        figure.subplots_adjust(0.09, 0.08, 0.98, 0.97, wspace=0.25, hspace=0.25)
+    residuals, cook = influence["student_resid"].to_numpy(), influence["cooks_d"].to_numpy()
+    count = len(residuals)
+    normal = special.ndtri((residuals.argsort().argsort() + 0.5) / count)
+    panels = [
+        (fitted, residuals, _literal(f"fitted {response}"), "studentised residual"),
+        (normal, residuals, "normal quantile", "studentised residual"),
+        (influence["hat_diag"].to_numpy(), residuals, "leverage", "studentised residual"),
+        (np.arange(count), cook, "row", "Cook's distance"),
+    ]
+    worst = cook.argsort()[::-1]
+    # A large sample is thinned, but keeps its most influential rows.
+    shown = np.union1d(np.arange(0, count, -(-count // _MOST_POINTS)), worst[: _MOST_POINTS // 10])
+    axes = np.ravel(ax)
+    for panel, (x, y, x_label, y_label) in zip(axes, panels, strict=False):
+        panel.axline(
+            (x[0], x[0] if x is normal else 0), slope=int(x is normal), color="0.5", lw=0.8
+        )
+        panel.plot(x[shown], y[shown], ".", alpha=0.7)
+        for row in worst[:_LABELLED_ROWS]:
+            label = _literal(str(influence.index[row]))
+            panel.annotate(
+                label, (x[row], y[row]), (3, 1), textcoords="offset points", fontsize="small"
+            )
+        panel.set(xlabel=x_label, ylabel=y_label)
+    return axes
+
+
+def _axes(ax: Any) -> Any:
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _literal(text: str) -> str:
+    """matplotlib would read what lies between two dollar signs as mathematics."""
+    return text.replace("$", r"\$")

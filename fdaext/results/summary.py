@@ -1,0 +1,132 @@
+"""What `summary()` shows."""
+
+import textwrap
+from itertools import zip_longest
+from typing import Any
+
+import pandas as pd
+
+from fdaext.results.estimates import Estimates
+from fdaext.results.fit import Fit
+from fdaext.results.tables import TextSummary, TextTable
+from fdaext.solvers.hypotheses import HypothesisTest
+
+_RISK_MEANINGS = {
+    "prediction_mse": "leave-one-out, after tuning",
+    "prediction_mse_upper": "{level:g}% upper limit",
+    "variance": "of the slope, in the risk norm",
+    "bias_bound": "squared, over the ellipsoid",
+    "upper": "variance + bias_bound",
+    "minimax_lower": "for any estimator",
+    "theorem_leading_terms": "a rate, not a bound",
+}
+
+
+def summarise(
+    results: Estimates,
+    fit: Fit,
+    tuning: dict[str, dict[str, Any]],
+    tests: dict[str, HypothesisTest],
+    risks: dict[str, pd.Series],
+    yname: str | None,
+    xname: list[str] | None,
+    title: str | None,
+    alpha: float,
+) -> TextSummary:
+    summary = TextSummary()
+    heading = title or f"{fit.model} Regression Results"
+    summary.tables.append(_pairs(_overview(results, fit, yname), heading))
+    for name, chosen in tuning.items():
+        summary.tables.append(
+            _pairs({**chosen, "P(no effect)": _pvalue(tests[name].pvalue)}, f"Slope of {name}")
+        )
+    summary.tables += [_coefficients(results, fit, xname, alpha), _risks(risks, alpha)]
+    if notes := _notes(fit):
+        summary.add_extra_txt([line for note in notes for line in textwrap.wrap(note, 78)])
+    return summary
+
+
+def _overview(results: Estimates, fit: Fit, yname: str | None) -> dict[str, Any]:
+    return {
+        "Dep. Variable": yname or fit.response_name,
+        "Method": fit.method,
+        "No. Observations": fit.summary.count,
+        "Df Model": results.df_model,
+        "Df Residuals": f"{round(results.df_resid, 1):.12g}",
+        "Covariance Type": results.cov_type,
+        "R-squared": f"{results.rsquared:.3f}",
+        "Adj. R-squared": f"{results.rsquared_adj:.3f}",
+        "Scale": results.scale,
+        "Log-Likelihood": f"{results.llf:.2f}",
+        "AIC": f"{results.aic:.1f}",
+        "BIC": f"{results.bic:.1f}",
+    }
+
+
+def _pairs(items: dict[str, Any], title: str) -> TextTable:
+    """Labelled values in two columns."""
+    cells = [[f"{label}:", _text(value)] for label, value in items.items()]
+    half = (len(cells) + 1) // 2
+    rows = [
+        [*left, *right]
+        for left, right in zip_longest(cells[:half], cells[half:], fillvalue=["", ""])
+    ]
+    return TextTable(rows, None, title)
+
+
+def _coefficients(results: Estimates, fit: Fit, xname: list[str] | None, alpha: float) -> TextTable:
+    count = 1 + fit.covariates
+    if xname is not None and len(xname) != count:
+        raise ValueError(f"xname needs {count} names: the intercept's and the covariates'.")
+    columns = [
+        results.params,
+        results.bse,
+        results.tvalues,
+        results.pvalues,
+        results.conf_int(alpha),
+    ]
+    table = pd.concat(columns, axis=1).iloc[:count]
+    rows = [
+        [str(name), _text(value), _text(se), _text(t), f"{p:.3f}", _text(low), _text(high)]
+        for name, (value, se, t, p, low, high) in zip(
+            xname or table.index, table.to_numpy(), strict=True
+        )
+    ]
+    return TextTable(
+        rows, ["coef", "std err", "t", "P>|t|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+    )
+
+
+def _risks(risks: dict[str, pd.Series], alpha: float) -> TextTable:
+    rows = {}
+    for name, figures in risks.items():
+        for figure, value in figures.items():
+            shared = len(risks) == 1 or figure.startswith("prediction")
+            label = figure if shared else f"{figure} ({name})"
+            rows[label] = [
+                label,
+                _text(value),
+                _RISK_MEANINGS[figure].format(level=100 * (1 - alpha)),
+            ]
+    return TextTable(list(rows.values()), ["value", "meaning"], "Risk")
+
+
+def _notes(fit: Fit) -> list[str]:
+    notes = list(fit.notes)
+    if fit.dropped:
+        notes.append(f"{fit.dropped} rows with missing values were dropped.")
+    if recovered := [item.name for item in fit.layout.predictors if item.recovery]:
+        notes.append(
+            f"Gaps in {', '.join(recovered)} are recovered from the curves' mean and covariance."
+        )
+    return notes
+
+
+def _pvalue(pvalue: float) -> str:
+    return "<0.001" if pvalue < 0.001 else f"{pvalue:.3f}"
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e8 else f"{value:.4g}"

@@ -1,0 +1,1 @@
+"""Estimators and their tuning: arrays in, frozen dataclasses out."""

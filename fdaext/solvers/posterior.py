@@ -1,0 +1,98 @@
+"""What the data say about the slope, averaged over a scale of smoothness.
+
+An estimate's own variance leaves out its bias and the luck of its tuning. Bands and intervals
+therefore measure the estimate against this posterior, which is the same whatever the estimator.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import softmax
+
+from fdaext._base import Array
+from fdaext.solvers.mixture import Mixture, joint_mixture, scale_prior, sum_of_roots
+from fdaext.solvers.problem import Problem
+from fdaext.solvers.ridge import Prior, Ridge
+from fdaext.solvers.search import backfit
+
+_DECAYS = (0, 1, 1.5, 2, 2.5, 3, 4, 6)
+_KNEES = (1, 3)
+_PENALTY_COUNT = 80
+_ROUGH_COST = 0.0
+_SHIFT = 1.0
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Orthonormal directions for a slope, and the number of cycles that each makes."""
+
+    directions: Array
+    cycles: Array
+
+    def prior(self, decay: float, knee: float = 1) -> Prior:
+        """Standard deviations that are level up to `knee` cycles, then fall as a power."""
+        return Prior.proper(self.directions * (1 + (self.cycles / knee) ** 2) ** (-decay / 2))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mean: Array
+    within: Array  # the root of the mean inverse Hessian
+    between: Array  # the root of the covariance of the priors' separate means
+    scale: float  # the noise variance
+    dof: float
+
+
+def slope_posterior(
+    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], derivative: int = 0
+) -> Posterior:
+    """Priors too rough to have the `derivative` asked for are left out."""
+    if len(scales) == 1:
+        return _average(problem, *_weigh(problem, scales[0], derivative))
+    mixture = joint_mixture(weigh_priors(problem, columns, scales, derivative))
+    return _average(problem, mixture, [Ridge(problem, shape) for shape in mixture.shapes])
+
+
+def weigh_priors(
+    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], derivative: int = 0
+) -> list[Mixture]:
+    def tune(scale: Scale, own: Problem) -> Mixture:
+        return _weigh(own, scale, derivative)[0]
+
+    return backfit(problem, columns, [partial(tune, scale) for scale in scales], rounds=3)
+
+
+def _weigh(problem: Problem, scale: Scale, derivative: int) -> tuple[Mixture, list[Ridge]]:
+    decays = [decay for decay in _DECAYS if not derivative or decay >= min(derivative + _SHIFT, 6)]
+    kinds = [(decay, knee) for decay in decays for knee in (_KNEES if decay else _KNEES[:1])]
+    shapes = [scale.prior(*kind) for kind in kinds]
+    ridges = [Ridge(problem, shape) for shape in shapes]
+    penalties = np.exp([np.linspace(*r.log_penalty_range(), _PENALTY_COUNT) for r in ridges])
+    scores = []
+    for ridge, grid, (decay, _) in zip(ridges, penalties, kinds, strict=True):
+        before = scale_prior(ridge.degrees_of_freedom(grid), problem.dof) + np.log(
+            np.log(grid[1] / grid[0])
+        )
+        scores.append(before - ridge.reml(grid) / 2 - _ROUGH_COST * max(2 - decay, 0))
+    return Mixture(shapes, penalties, softmax(scores)), ridges
+
+
+def _average(problem: Problem, mixture: Mixture, ridges: Sequence[Ridge]) -> Posterior:
+    means, within, weights = [], [], []
+    scale = df = 0.0
+    for ridge, grid, shares in zip(ridges, mixture.penalties, mixture.weights, strict=True):
+        directions, gains = ridge.directions, ridge.gains(grid)
+        noise = shares * (ridge.penalised_squares(grid) + problem.rounding) / problem.dof
+        scale += noise.sum()
+        df += shares @ ridge.degrees_of_freedom(grid)
+        within.append(directions * np.sqrt(gains @ noise))
+        means.append(ridge.solutions(grid))
+        weights.append(shares)
+    stacked, shares = np.hstack(means), np.concatenate(weights)
+    mean = stacked @ shares
+    between = sum_of_roots([(stacked - mean[:, None]) * np.sqrt(shares)])
+    return Posterior(
+        mean, sum_of_roots(within) / np.sqrt(scale), between, scale, max(problem.dof - df, 1)
+    )

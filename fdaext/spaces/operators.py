@@ -1,0 +1,102 @@
+"""Gram matrices and roughness spectra, by Gauss-Legendre quadrature between the breaks.
+
+scikit-fda's own are slow past 50 functions, and wrong for repeated knots and scaled operators.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from fdaext._base import Array
+from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.space import Domain, Space
+
+# Exact for products of splines up to order 10, and to 1e-14 for one Fourier cycle in a cell.
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(10)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The L²-orthonormal directions that diagonalise a roughness penalty, smoothest first."""
+
+    directions: Array  # (size, size), coefficients in columns
+    roughness: Array  # ∫ (L direction)², exactly zero in the null space of L
+
+
+def quadrature(*breaks: Array) -> tuple[Array, Array]:
+    """Nodes and weights on [0, 1] for functions that are smooth between all the `breaks`."""
+    edges = np.unique(np.clip(np.concatenate(breaks), 0, 1))
+    half = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (1 + _NODES)).ravel(), (half * _NODE_WEIGHTS).ravel()
+
+
+def inner_products(functions: Callable[[Array], Array], breaks: Array, space: Space) -> Array:
+    """The coordinates in `space` of each of `functions`, with shape (functions, size)."""
+    nodes, weights = quadrature(breaks, space.breaks)
+    products: Array = (functions(nodes).T * weights) @ space.values(nodes)
+    return products
+
+
+@lru_cache(maxsize=32)
+def gram(space: Space) -> Array:
+    if space.periodic:
+        return np.eye(space.size)
+    return inner_products(space.values, space.breaks, space)
+
+
+@lru_cache(maxsize=32)
+def integrals(space: Space) -> Array:
+    """The coordinates of the constant 1."""
+    return inner_products(lambda nodes: np.ones((len(nodes), 1)), space.breaks, space).ravel()
+
+
+@lru_cache(maxsize=32)
+def derivative_spectrum(space: Space, order: int) -> Spectrum:
+    if isinstance(space, FourierSpace):
+        return Spectrum(np.eye(space.size), (2 * np.pi * space.harmonics) ** (2 * order))
+    return _spectrum(space, {order: np.ones_like})
+
+
+def operator_spectrum(space: Space, operator: Any, domain: Domain) -> Spectrum:
+    """The spectrum of a ``LinearDifferentialOperator`` written in the user's t.
+
+    It is rescaled so that its highest derivative keeps its weight on [0, 1].
+    """
+    terms = {
+        order: weight
+        for order, weight in enumerate(operator.weights)
+        if callable(weight) or weight != 0
+    }
+    if not terms:
+        raise ValueError("The operator's weights are all zero, so it penalises nothing.")
+
+    def on_unit_domain(order: int) -> Callable[[Array], Array]:
+        weight, stretch = terms[order], domain.length ** (max(terms) - order)
+        if callable(weight):
+            return lambda nodes: stretch * np.ravel(weight(domain.from_unit(nodes)))
+        return lambda nodes: np.full(len(nodes), stretch * weight)
+
+    return _spectrum(space, {order: on_unit_domain(order) for order in terms})
+
+
+def _spectrum(space: Space, terms: Mapping[int, Callable[[Array], Array]]) -> Spectrum:
+    nodes, weights = quadrature(space.breaks)
+    applied = sum(
+        weight(nodes)[:, None] * space.values(nodes, order) for order, weight in terms.items()
+    )
+    orthonormal = solve_triangular(np.linalg.cholesky(gram(space)).T, np.eye(space.size))
+    # The SVD of the penalty's root keeps the smooth end, which its square would round away.
+    root = np.linalg.qr(np.sqrt(weights)[:, None] * applied, mode="r")
+    _, sizes, rotation = np.linalg.svd(root @ orthonormal)
+    sizes[sizes < 1e-14 * sizes[0]] = 0
+    return Spectrum(orthonormal @ rotation[::-1].T, sizes[::-1] ** 2)
+
+
+def smoothness_scale(space: Space) -> tuple[Array, Array]:
+    """Orthonormal directions, and about how many cycles each makes on [0, 1]."""
+    spectrum = derivative_spectrum(space, 2)
+    return spectrum.directions, spectrum.roughness**0.25 / (2 * np.pi)

@@ -1,0 +1,107 @@
+"""The linear map from the samples of a curve to its coordinates."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from fdaext._base import Array
+from fdaext.spaces.operators import derivative_spectrum
+from fdaext.spaces.space import Space
+
+# A function that the grid sees with less than this share of its squared norm is not fitted.
+_VISIBLE = 0.02
+_PANEL_WIDTH = 16
+
+
+@dataclass(frozen=True)
+class CoordinateMap:
+    """``values @ first @ finish`` are the coordinates of the curves.
+
+    For splines `first` is banded, so the pass over the data applies only that, and the small
+    dense `finish` is applied to the summary afterwards.
+    """
+
+    first: Array
+    finish: Array | None = None
+    panels: tuple[tuple[slice, slice], ...] = ((slice(None), slice(None)),)  # cover `first`
+
+    def apply_first(self, values: Array, out: Array) -> None:
+        for rows, columns in self.panels:
+            np.matmul(values[:, rows], self.first[rows, columns], out=out[:, columns])
+
+    def pull_back(self, coefficients: Array) -> Array:
+        """The weights on the samples that give ``coordinates @ coefficients``."""
+        weights: Array = self.first @ (
+            coefficients if self.finish is None else self.finish @ coefficients
+        )
+        return weights
+
+
+def even_step(points: Array) -> float | None:
+    """The step of sorted points, if they are evenly spaced up to the rounding of labels."""
+    step = (points[-1] - points[0]) / (len(points) - 1)
+    drift = points - points[0] - step * np.arange(len(points))
+    return float(step) if np.abs(drift).max() <= 0.01 * step else None
+
+
+def sampling_map(space: Space, points: Array) -> CoordinateMap:
+    """Least-squares projection from unit `points`, in any order, weighted by their spacing."""
+    return _sampling_map(space, points.tobytes())
+
+
+@lru_cache(maxsize=8)
+def _sampling_map(space: Space, point_bytes: bytes) -> CoordinateMap:
+    points = np.frombuffer(point_bytes)
+    values = space.values(points)
+    first = _cell_widths(points, space.periodic)[:, None] * values
+    finish = _solve_normal_equations(space, values.T @ first)
+    if space.periodic:
+        return CoordinateMap(first @ finish)
+    return CoordinateMap(first, finish, _panels(first))
+
+
+def _cell_widths(points: Array, periodic: bool) -> Array:
+    """The share of [0, 1] that is nearest to each point. These are never negative."""
+    positions = points % 1 if periodic else points
+    order = np.argsort(positions)
+    ordered = positions[order]
+    if periodic:
+        before, after = ordered[-1] - 1, ordered[0] + 1
+    elif even_step(ordered):
+        return np.full(len(points), 1 / len(points))
+    else:
+        # Whole cells at the ends, so that a nearly even grid is treated like an even one.
+        before, after = 2 * ordered[0] - ordered[1], 2 * ordered[-1] - ordered[-2]
+    padded = np.concatenate([[before], ordered, [after]])
+    widths = np.empty(len(points))
+    widths[order] = padded[2:] - padded[:-2]
+    shares: Array = widths / widths.sum()
+    return shares
+
+
+def _solve_normal_equations(space: Space, normal: Array) -> Array:
+    """The map from weighted sums of samples to coordinates.
+
+    What the grid cannot see, in a gap or above its Nyquist frequency, is filled in as smoothly
+    as possible. Plain least squares would amplify noise there without limit.
+    """
+    spectrum = derivative_spectrum(space, 2)
+    basis = spectrum.directions
+    visibility, vectors = np.linalg.eigh(basis.T @ normal @ basis)
+    visible = visibility > _VISIBLE
+    seen, unseen = vectors[:, visible], vectors[:, ~visible]
+    bending = np.sqrt(spectrum.roughness)[:, None]
+    filled = seen - unseen @ np.linalg.lstsq(bending * unseen, bending * seen)[0]
+    finish: Array = basis @ (seen / visibility[visible]) @ np.linalg.solve(basis.T, filled).T
+    return finish
+
+
+def _panels(banded: Array) -> tuple[tuple[slice, slice], ...]:
+    """Dense rectangles that cover a banded matrix: BLAS on these beats a sparse product."""
+    panels = []
+    for start in range(0, banded.shape[1], _PANEL_WIDTH):
+        columns = slice(start, start + _PANEL_WIDTH)
+        used = np.flatnonzero(banded[:, columns].any(axis=1))
+        panels.append((slice(used[0], used[-1] + 1) if len(used) else slice(0, 1), columns))
+    return tuple(panels)
