@@ -2,11 +2,42 @@
 
 from importlib.metadata import version
 
-from fdaext import datasets, simulate
+from fdaext import datasets, simulate, theory
 from fdaext._base import FitWarning
+from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
 from fdaext.models.spline import SplineFLM
+from fdaext.models.twins import (
+    AutoRegressor,
+    CircularRegressor,
+    DerivativeRegressor,
+    SplineRegressor,
+)
+from fdaext.results.auto import AutoResults
+from fdaext.results.base import FLMResults
+from fdaext.results.circular import CircularResults
+from fdaext.results.derivative import DerivativeResults
 from fdaext.results.loading import load
 
 __version__ = version("fdaext")
+
+__all__ = [
+    "AutoFLM",
+    "AutoRegressor",
+    "AutoResults",
+    "CircularFLM",
+    "CircularRegressor",
+    "CircularResults",
+    "DerivativeFLM",
+    "DerivativeRegressor",
+    "DerivativeResults",
+    "FLMResults",
+    "FitWarning",
+    "SplineFLM",
+    "SplineRegressor",
+    "datasets",
+    "load",
+    "simulate",
+    "theory",
+]

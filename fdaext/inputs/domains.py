@@ -26,6 +26,14 @@ def with_points(curves: Curves, domain: Domain, closed: bool, name: str) -> Curv
     return replace(curves, points=checked_grid(points, shape, name))
 
 
+def with_periodic_points(curves: Curves, period: float, name: str) -> Curves:
+    if not isinstance(curves, GridCurves) or curves.points is not None:
+        return curves
+    columns = np.arange(curves.values.shape[1])
+    closed = len(columns) > 2 and _last_repeats_first(curves, columns)
+    return with_points(curves, Domain(0, period), closed, name)
+
+
 def check_training_coverage(curves: Curves, domain: Domain, periodic: bool, name: str) -> None:
     own = curves.points if isinstance(curves, GridCurves) else None
     check_coverage(curves, domain, periodic, own, name)
@@ -66,7 +74,7 @@ def periodic_domain(curves: Curves, period: float | None, name: str) -> Domain:
             raise ValueError(
                 f"The points of {name} are uneven, so its period cannot be inferred. Pass period=."
             )
-        period = span if last_repeats_first(curves, np.argsort(curves.points)) else span + step
+        period = span if _last_repeats_first(curves, np.argsort(curves.points)) else span + step
     if span > period * (1 + 100 * _ROUNDING):
         raise ValueError(
             f"{name} covers [{points[0]:g}, {points[-1]:g}], more than one period of {period:g}."
@@ -74,7 +82,7 @@ def periodic_domain(curves: Curves, period: float | None, name: str) -> Domain:
     return Domain(start, start + period)
 
 
-def last_repeats_first(curves: Curves, order: Array) -> bool:
+def _last_repeats_first(curves: Curves, order: Array) -> bool:
     """Equal ends count only if their neighbours differ: solar power is zero all night."""
     for rows in (4, 4096):  # the first few usually settle it
         first, second, last = curves.head(rows)[:, order[[0, 1, -1]]].T

@@ -82,10 +82,10 @@ class FunctionalModel(options.NamesValidKeywords):
     def _each(self, option: str, value: Any) -> dict[str, Any]:
         return options.per_predictor(option, value, self._data.curves)
 
-    def _periods(self, period: Any) -> dict[str, float | None]:
+    def _optional_positive(self, option: str, value: Any) -> dict[str, float | None]:
         return {
-            name: None if value is None else options.positive("period", value)
-            for name, value in self._each("period", period).items()
+            name: None if own is None else options.positive(option, own)
+            for name, own in self._each(option, value).items()
         }
 
     def _place(self, name: str, curves: Curves, domain: Domain) -> None:

@@ -11,9 +11,8 @@ from fdaext._base.threads import one_blas_thread
 from fdaext.inputs.curves import BasisCurves, GridCurves
 from fdaext.inputs.domains import (
     check_training_coverage,
-    last_repeats_first,
     periodic_domain,
-    with_points,
+    with_periodic_points,
 )
 from fdaext.models.base import FunctionalModel, Reduced
 from fdaext.models.circular_rules import Rule
@@ -21,7 +20,6 @@ from fdaext.results.circular import CircularResults
 from fdaext.solvers.problem import Choice, Estimate
 from fdaext.solvers.projection import fit_projection
 from fdaext.spaces.fourier import FourierSpace
-from fdaext.spaces.space import Domain
 
 # Twenty harmonics are read at first. If the choice falls among the last five, twice as many are.
 _FIRST_SIZE = 41
@@ -73,12 +71,8 @@ class CircularFLM(FunctionalModel):
         period: Any = None,
     ) -> None:
         super().__init__(y, X, covariates, grid, weights, missing)
-        for name, given in self._periods(period).items():
-            curves = self._data.curves[name]
-            if isinstance(curves, GridCurves) and curves.points is None:
-                columns = np.arange(curves.values.shape[1])
-                closed = len(columns) > 2 and last_repeats_first(curves, columns)
-                curves = with_points(curves, Domain(0, given or 1), closed, name)
+        for name, given in self._optional_positive("period", period).items():
+            curves = with_periodic_points(self._data.curves[name], given or 1, name)
             domain = periodic_domain(curves, given, name)
             check_training_coverage(curves, domain, True, name)
             self._place(name, curves, domain)

@@ -42,12 +42,6 @@ class PenalisedModel(FunctionalModel):
             self._place(name, curves, domain)
             self._spaces[name] = space
 
-    def _optional_positive(self, option: str, value: Any) -> dict[str, float | None]:
-        return {
-            name: None if own is None else options.positive(option, own)
-            for name, own in self._each(option, value).items()
-        }
-
     def _solve(
         self, families: Sequence[Family], method: str
     ) -> tuple[Reduced, Estimate, list[Choice]]:

@@ -15,7 +15,7 @@ from fdaext.results.noise import Noise
 from fdaext.solvers import hypotheses
 
 # Each value that the data chose makes leave-one-out errors too small by about as much as this
-# many fitted parameters would make residuals. Checked by examples/benchmarks/coverage.py.
+# many fitted parameters would make residuals. Checked by examples/benchmarks/band_coverage.py.
 _DF_PER_CHOICE = 1.0
 
 

@@ -19,6 +19,9 @@ from fdaext.solvers.search import Tuned, even_grid, first_minimum, minimise, ver
 
 _NAMES = ("inner_penalty", "outer_penalty", "length_scale")
 _LOG_LENGTH_STEP = 1.25
+# Added to the REML deviance for each factor e in ℓ^p, so that the derivative gets a say only on
+# clear evidence. Set by examples/benchmarks/calibrate_derivative.py.
+LENGTH_COST = 4.0
 # Far from r = 1 predictions double or vanish, so the grid is finest near it.
 _LOG_RATIOS = np.array([-7, -3, -1, 0, 1, 3, 7.0])
 # With one penalty given, r has to carry the other over its whole range.
@@ -69,7 +72,7 @@ class DoublePenalty:
             ridge = Ridge(problem, self._tied_prior(length))
         total = penalty * problem.weight
         chosen = [self.inner_penalty or penalty, penalty, length]
-        path = np.vstack([path, [*chosen, ridge.reml(np.array([total]))[0]]])
+        path = np.vstack([path, [*chosen, self._deviance(ridge, penalty, length)]])
         choice = _choice(chosen, path, searched=(given is None) + (self.length_scale is None))
         root = ridge.inverse_hessian_root(total) if chosen[0] == penalty else None
         return Tuned(choice, self._tied_prior(length).shrunk(total), root)
@@ -77,6 +80,12 @@ class DoublePenalty:
     def _tied_prior(self, length: float) -> Prior:
         variances = 1 + 2 * length ** (2 * self.order) * self.roughness
         return Prior.proper(self.directions * np.sqrt(variances))
+
+    def _cost(self, lengths: Array | float) -> Array:
+        return np.asarray(LENGTH_COST * self.order * np.log(lengths))
+
+    def _deviance(self, ridge: Ridge, penalty: float, length: float) -> float:
+        return float(ridge.reml(np.array([penalty * ridge.problem.weight]))[0] + self._cost(length))
 
     def _log_lengths(self) -> Array:
         """From so short that the derivative has no say, up to the paper's 1."""
@@ -93,7 +102,7 @@ class DoublePenalty:
         lengths = np.exp(log_lengths)
         table = evidence(problem, [plain + x * derivative for x in lengths ** (2 * self.order)])
         allowed = table.degrees_of_freedom <= problem.dof - min(1, problem.dof / 2)
-        deviance = np.where(allowed, table.deviance, np.inf)
+        deviance = np.where(allowed, table.deviance + self._cost(lengths)[:, None], np.inf)
         profile = np.array(
             [vertex(*row)[1] for row in zip(table.log_penalties, deviance, strict=True)]
         )
@@ -106,11 +115,14 @@ class DoublePenalty:
         if self.length_scale is not None:
             return self.length_scale, np.zeros((0, 4))
         log_lengths = self._log_lengths()
-        total = np.array([penalty * problem.weight])
         given = (self.inner_penalty or penalty, penalty)
         path = np.array(
             [
-                [*given, length, Ridge(problem, self._tied_prior(length)).reml(total)[0]]
+                [
+                    *given,
+                    length,
+                    self._deviance(Ridge(problem, self._tied_prior(length)), penalty, length),
+                ]
                 for length in np.exp(log_lengths)
             ]
         )

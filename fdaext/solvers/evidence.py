@@ -8,10 +8,12 @@ from scipy.linalg import blas, lapack
 from fdaext._base import Array
 from fdaext.solvers.problem import Problem
 from fdaext.solvers.ridge import restricted_deviance
+from fdaext.solvers.summary import triangular_root
 
 # Log penalties relative to a kernel's trace. The kernel is a squared matrix, so rounding would
 # show below the first of them.
-_RELATIVE_LOG_PENALTIES = np.arange(-27.0, 4.0)
+LARGEST_LOG_SIGNAL = 27.0
+_RELATIVE_LOG_PENALTIES = np.arange(-LARGEST_LOG_SIGNAL, 4.0)
 _RELATIVE_PENALTIES = np.exp(_RELATIVE_LOG_PENALTIES)[:, None]
 
 
@@ -25,11 +27,15 @@ class Evidence:
 
     @property
     def degrees_of_freedom(self) -> Array:
-        """The rate at which the log determinant falls with the log penalty, whose step is 1."""
-        rate = np.empty_like(self.log_det)
-        rate[:, 1:-1] = (self.log_det[:, :-2] - self.log_det[:, 2:]) / 2
-        rate[:, 0], rate[:, -1] = rate[:, 1], self.log_det[:, -1]
-        return rate
+        return -rate(self.log_det)
+
+
+def rate(table: Array) -> Array:
+    """The derivative of each row in the log penalty, whose step is 1."""
+    rates = np.empty_like(table)
+    rates[:, 1:-1] = (table[:, 2:] - table[:, :-2]) / 2
+    rates[:, 0], rates[:, -1] = table[:, 1] - table[:, 0], table[:, -1] - table[:, -2]
+    return rates
 
 
 def response_last(problem: Problem) -> Problem:
@@ -44,6 +50,13 @@ def response_last(problem: Problem) -> Problem:
     return replace(problem, design=design, response=response)
 
 
+def compressed(scores: Array) -> Array:
+    """Few columns need only as many rows, after a rotation that leaves the response alone."""
+    if scores.shape[1] > 0.75 * len(scores):
+        return scores
+    return np.vstack([triangular_root(scores[:-1]), scores[-1]])
+
+
 def kernel(scores: Array) -> Array:
     """The upper triangle of ``scores @ scores.T``."""
     return np.asarray(blas.dsyrk(1.0, scores.T, trans=1))
@@ -56,11 +69,15 @@ def evidence(problem: Problem, kernels: list[Array]) -> Evidence:
     alone, so the last pivot of ``I + kernel / penalty`` gives the penalised sum of squares and
     the product of its pivots the determinant. One LAPACK call factors them all, end to end.
     """
-    size = len(problem.response)
-    diagonals = np.empty((len(kernels), 1, size))
+    size = max(map(len, kernels))
+    diagonals = np.zeros((len(kernels), 1, size))
     beside = np.zeros_like(diagonals)
     for row, matrix in enumerate(kernels):
-        _, diagonals[row, 0], beside[row, 0, :-1], _, _ = lapack.dsytrd(matrix, lwork=8 * size)
+        _, diagonal, off_diagonal, _, _ = lapack.dsytrd(matrix, lwork=8 * size)
+        diagonals[row, 0, -len(matrix) :], beside[row, 0, -len(matrix) : -1] = (
+            diagonal,
+            off_diagonal,
+        )
     traces = np.maximum(diagonals.sum(axis=2, keepdims=True), 1e-250)
     inverse = 1 / (traces * _RELATIVE_PENALTIES)
     stacked = 1 + diagonals * inverse

@@ -28,8 +28,8 @@ class Mixture:
         return self.shapes[best].shrunk(np.exp(log_penalty))
 
     def quantile(self, share: float) -> Prior:
-        position = np.searchsorted(np.cumsum(self.weights), share)
-        shape, candidate = divmod(int(position), self.weights.shape[1])
+        position = int(np.searchsorted(np.cumsum(self.weights), share))
+        shape, candidate = divmod(position, int(self.weights.shape[1]))
         return self.shapes[shape].shrunk(self.penalties[shape, candidate])
 
 
@@ -48,6 +48,12 @@ def scale_prior(df: Array, dof: int) -> Array:
     so the ends of a grid of penalties do not matter.
     """
     return np.asarray(np.log(np.maximum(df * (1 - df / dof), 1e-12)))
+
+
+def normalised(log_weights: Array) -> Array:
+    """Weights that add up to 1 along the last axis."""
+    weights = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 def sum_of_roots(roots: Sequence[Array]) -> Array:

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import softmax
 
 from fdaext._base import Array
-from fdaext.solvers.mixture import Mixture, joint_mixture, scale_prior, sum_of_roots
+from fdaext.solvers.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
 from fdaext.solvers.problem import Problem
 from fdaext.solvers.ridge import Prior, Ridge
 from fdaext.solvers.search import backfit
@@ -76,7 +75,7 @@ def _weigh(problem: Problem, scale: Scale, derivative: int) -> tuple[Mixture, li
             np.log(grid[1] / grid[0])
         )
         scores.append(before - ridge.reml(grid) / 2 - _ROUGH_COST * max(2 - decay, 0))
-    return Mixture(shapes, penalties, softmax(scores)), ridges
+    return Mixture(shapes, penalties, normalised(np.ravel(scores)).reshape(penalties.shape)), ridges
 
 
 def _average(problem: Problem, mixture: Mixture, ridges: Sequence[Ridge]) -> Posterior:

@@ -1,0 +1,84 @@
+"""Test errors on the twelve real tasks and in simulation, as ratios to the peers'.
+
+Pass "real" or "simulated" for one part. The simulations include refund::pfr if R has it.
+"""
+
+import sys
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import refund
+import scenarios
+from scipy.stats import gmean
+from sklearn.linear_model import RidgeCV
+from tasks import twelve_tasks
+
+from fdaext import AutoFLM, DerivativeFLM, SplineFLM
+
+FITS = {
+    "AutoFLM": lambda y, X, period: AutoFLM(y, X, period=period).fit(),
+    "DerivativeFLM": lambda y, X, _: DerivativeFLM(y, X).fit(),
+    "SplineFLM": lambda y, X, _: SplineFLM(y, X).fit(),
+}
+PEERS = ["sklearn_ridgecv", "refund_pfr_k30", "pls_plsr"]
+SEEDS = range(1000, 1010)
+
+
+def real():
+    rows = {
+        task.name: {name: task.error(fit) for name, fit in FITS.items()}
+        | dict(task.peers[PEERS], best_peer=task.peers.min())
+        for task in twelve_tasks()
+    }
+    errors = pd.DataFrame(rows).T
+    print(errors.to_string(float_format="{:.4g}".format), end="\n\n")
+    ratios = {
+        peer: gmean(errors[list(FITS)].div(errors[peer], axis=0)) for peer in [*PEERS, "best_peer"]
+    }
+    ratios["worst task / best_peer"] = errors[list(FITS)].div(errors["best_peer"], axis=0).max()
+    print(pd.DataFrame(ratios, list(FITS)).round(3).to_string(), end="\n\n")
+
+
+def linear_predictors(problem):
+    """Each method's intercept, and its weights on the samples."""
+    results = AutoFLM(problem.y, problem.X, grid=problem.t, period=problem.period).fit()
+    ridge = RidgeCV(np.logspace(-4, 6, 20)).fit(problem.X, problem.y)
+    weights = results.predict(np.eye(len(problem.t))) - results.intercept
+    return {"AutoFLM": (results.intercept, weights), "RidgeCV": (ridge.intercept_, ridge.coef_)}
+
+
+def simulated():
+    rows = []
+    for seed in SEEDS:
+        problems = [scenarios.simulate(scenario, seed) for scenario in scenarios.SCENARIOS]
+        fits = [linear_predictors(problem) for problem in problems]
+        if refund.available():
+            for own, fit in zip(fits, refund.pfr((p.t, p.X, p.y) for p in problems), strict=True):
+                own["pfr"] = fit.intercept, fit.weights
+        for scenario, problem, own in zip(scenarios.SCENARIOS, problems, fits, strict=True):
+            row = {("scenario", ""): scenario, ("family", ""): scenario.family}
+            for name, (intercept, weights) in own.items():
+                row["slope", name] = problem.slope_error(weights * len(weights))
+                row["excess", name] = problem.excess_error(intercept, weights * len(weights))
+            rows.append(row)
+    table = pd.DataFrame(rows, columns=pd.MultiIndex.from_tuples(rows[0]))
+    peers = [name for name in table["slope"] if name != "AutoFLM"]
+    ratios = pd.DataFrame(
+        {
+            f"{kind} / {peer}": table[kind, "AutoFLM"] / table[kind, peer]
+            for kind, peer in product(("slope", "excess"), peers)
+        }
+    )
+    typical = np.exp(np.log(table["excess"][peers]).groupby(table["scenario"]).transform("mean"))
+    mine = table["excess", "AutoFLM"]
+    ratios["excess / better in the scenario"] = mine / typical.min(axis=1)
+    ratios["excess / better in the sample"] = mine / table["excess"][peers].min(axis=1)
+    summary = ratios.groupby(table["family"], sort=False).agg(gmean)
+    summary.loc["all"] = gmean(ratios)
+    print(summary.round(3).to_string())
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("real", "simulated"):
+        {"real": real, "simulated": simulated}[part]()

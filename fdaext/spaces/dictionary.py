@@ -1,0 +1,96 @@
+"""The shapes of slope that `AutoFLM` weighs, as coefficients in a space.
+
+Lengths are shares of the domain. They were set on examples/benchmarks/scenarios.py and on random
+splits of real training rows, and neighbouring values measure alike.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from fdaext._base import Array
+from fdaext.spaces.operators import derivative_spectrum, gram, quadrature
+from fdaext.spaces.space import Space
+
+_DERIVATIVE_LENGTH = 0.02
+_EXPONENTIAL_LENGTH = 0.3
+_GAUSSIAN_LENGTHS = (0.12, 0.2, 0.3)
+_CUT_OFFS = (1, 2, 3, 4, 6)  # in harmonics
+_BUMP_WIDTH = 0.015
+_MOST_ATOMS = 64
+# Learnt log variances wander along t with this sd and correlation length, around a loose level.
+_WANDER_SD, _WANDER_LENGTH, _LEVEL_SD = 3.0, 0.2, 5.0
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A slope that is `atoms` times independent Gaussian weights."""
+
+    family: str
+    atoms: Array
+    wander: Array | None = None  # the precision of the weights' log variances, if those are learnt
+    sharpness: int = 1  # the power to which learnt standard deviations are raised
+
+
+@lru_cache(maxsize=8)
+def dictionary(space: Space, periods: float | None) -> tuple[Shape, ...]:
+    """`periods` is the length of the domain in periods, for curves that have one."""
+    t, weights = quadrature(space.breaks)
+    project = np.linalg.solve(gram(space), space.values(t).T * weights)
+    shapes = _stationary(space, project, t) + _learnt(space.size, project, t)
+    return tuple(shapes if periods is None else shapes + _periodic(space.size, project, t, periods))
+
+
+def _stationary(space: Space, project: Array, t: Array) -> list[Shape]:
+    """A ladder from rough to smooth."""
+    spectrum = derivative_spectrum(space, 1)
+    rough = spectrum.directions * np.sqrt(1 + _DERIVATIVE_LENGTH**2 * spectrum.roughness)
+    shapes = [Shape("rough", rough), Shape("ridge", spectrum.directions)]
+    # The exponential covariance is that of a recursion along t, whose root is this triangle.
+    innovations = np.sqrt(-np.expm1(-2 * np.diff(t, prepend=-np.inf) / _EXPONENTIAL_LENGTH))
+    decay = np.exp(-t / _EXPONENTIAL_LENGTH)
+    roots = [np.cumsum((project * decay)[:, ::-1], axis=1)[:, ::-1] / decay * innovations]
+    for length in _GAUSSIAN_LENGTHS:  # white noise blurred by a Gaussian
+        centres = np.arange(-4 * length, 1 + 4 * length, length / 3)
+        roots.append(project @ np.exp(-(((t[:, None] - centres) / length) ** 2)))
+    for root in roots:
+        axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
+        shapes.append(Shape("smooth", (axes * sizes)[:, sizes > 1e-7 * sizes[0]]))
+    return shapes
+
+
+def _learnt(size: int, project: Array, t: Array) -> list[Shape]:
+    """Slopes in which a few places matter: the curve there, its derivative, or a change of level."""
+    centres = np.linspace(0, 1, min(size, _MOST_ATOMS))
+    distance = (t[:, None] - centres) / max(_BUMP_WIDTH, 0.5 / size)
+    bumps = np.exp(-(distance**2) / 2)
+    edges = (centres[1:] + centres[:-1]) / 2
+    # Centred steps, and a constant that is placed far away so that it varies on its own.
+    steps = np.column_stack(
+        [(t[:, None] > edges) - (1 - edges), np.full(len(t), np.sqrt(len(centres)) / 2)]
+    )
+    return [
+        # A few learning steps leave too much variance between narrow peaks, so these are squared.
+        Shape("local", project @ bumps, _wander(centres), sharpness=2),
+        Shape("derivative", project @ (distance * bumps), _wander(centres)),
+        Shape("piecewise", project @ steps, _wander(np.append(edges, 9))),
+    ]
+
+
+def _wander(centres: Array) -> Array:
+    correlation = np.exp(-np.abs(centres[:, None] - centres) / _WANDER_LENGTH)
+    return np.linalg.inv(_WANDER_SD**2 * correlation + _LEVEL_SD**2)
+
+
+def _periodic(size: int, project: Array, t: Array, periods: float) -> list[Shape]:
+    """One decaying Fourier series, and cut-offs like those of `CircularFLM`."""
+    resolved = int(np.clip((size / 2 - 3.7) / periods, 1, size))
+
+    def series(level: float, sizes: Array) -> Shape:
+        angles = 2 * np.pi * periods * np.outer(t, np.arange(1, len(sizes) + 1))
+        terms = [np.full(len(t), level), np.cos(angles) * sizes, np.sin(angles) * sizes]
+        return Shape("periodic", project @ np.column_stack(terms))
+
+    decaying = series(0.5**0.5, (1 + (np.arange(1, resolved + 1) / 2) ** 2) ** -2.0)
+    return [decaying, *(series(0.5, np.ones(count)) for count in _CUT_OFFS if count <= resolved)]

@@ -1,0 +1,10 @@
+"""The asymptotic side of Comte and Johannes: sequences, rates, assumptions and risk studies.
+
+Sequences are arrays whose first entry belongs to j = 1.
+"""
+
+from fdaext.theory.assumptions import check_assumptions
+from fdaext.theory.rates import Case, minimax_lower_bound, optimal_dimension
+from fdaext.theory.study import risk_study
+
+__all__ = ["Case", "check_assumptions", "minimax_lower_bound", "optimal_dimension", "risk_study"]
