@@ -68,7 +68,7 @@ def check_dataset(
         dropped = "" if kept is None else f" after dropping {incomplete.sum()} with missing values"
         raise ValueError(f"A fit needs at least 3 rows (samples); got {len(responses)}{dropped}.")
     if precisions is not None and precisions.min() <= 0:
-        raise ValueError("weights are precisions and must be positive; remove the other rows.")
+        raise ValueError("weights are precisions and must be positive; remove rows of weight zero.")
     if (responses == responses[0]).all(axis=0).any():
         raise ValueError("y is constant, so there is nothing to explain.")
 

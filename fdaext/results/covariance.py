@@ -38,7 +38,7 @@ def error_at_tuning(fit: Fit, sandwich: Array | None) -> Error:
 
 def error_after_tuning(fit: Fit, sandwich: Array | None, derivative: int) -> Error:
     """Allowing for bias and for the choice of m or the penalties."""
-    posterior = slope_posterior(fit.problem, fit.layout.columns, fit.scales, derivative)
+    posterior = slope_posterior(fit.problem, fit.layout.columns, fit.scales(derivative), derivative)
     reach = (fit.problem.design @ posterior.within).T
     extra = _smoothing(reach, posterior.scale)
     within = _root(fit, posterior.within, reach, extra, posterior.scale, sandwich)

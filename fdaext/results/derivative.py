@@ -51,21 +51,16 @@ class DerivativeResults(FLMResults):
         fit, (order, length) = self._fit, self._order(position)
         spectrum = derivative_spectrum(fit.layout.predictors[position].space, order)
         derivative = length ** (2 * order) * spectrum.roughness
-        estimate, problem = fit.estimate, fit.problem
-        ratio = (
-            fit.choices[position].values["outer_penalty"]
-            / fit.choices[position].values["inner_penalty"]
-        )
-        variances = (1 + (1 + ratio) * derivative, ratio + (1 + ratio) * derivative)
+        values, estimate = fit.choices[position].values, fit.estimate
+        ratio = values["outer_penalty"] / values["inner_penalty"]
+        scores = fit.problem.response @ (fit.problem.design @ estimate.inner)
+        ridges = [estimate.inner[:, part] @ scores[part] for part in estimate.parts]
+        if len(ridges) == 1:
+            ridges = [estimate.coefficients] * 2
         functions = []
-        for part, variance in zip((estimate.parts[0], estimate.parts[-1]), variances, strict=True):
-            inner = estimate.inner[:, part]
-            ridge = (inner @ (problem.response @ (problem.design @ inner)))[
-                fit.layout.columns[position]
-            ]
-            functions.append(
-                spectrum.directions @ (np.linalg.solve(spectrum.directions, ridge) / variance)
-            )
+        for ridge, level in zip(ridges, (1, ratio), strict=True):
+            along = np.linalg.solve(spectrum.directions, ridge[fit.layout.columns[position]])
+            functions.append(spectrum.directions @ (along / (level + (1 + ratio) * derivative)))
         return functions[0], functions[1]
 
     def _psi(self, position: int) -> FDataBasis:

@@ -60,9 +60,8 @@ class Fit:
     def searched(self) -> int:
         return sum(choice.searched for choice in self.choices)
 
-    @property
-    def scales(self) -> list[Scale]:
-        return [Scale(*smoothness_scale(item.space)) for item in self.layout.predictors]
+    def scales(self, derivative: int = 0) -> list[Scale]:
+        return [Scale(*smoothness_scale(item.space, derivative)) for item in self.layout.predictors]
 
     @cached_property
     def parameters(self) -> Array:

@@ -91,7 +91,7 @@ class Inference:
         if key not in self.known.no_effect:
             robust = self._null_sandwich if self.noise.robust else None
             outcome = hypotheses.no_effect(
-                fit.problem, fit.layout.columns, fit.scales, tested, robust
+                fit.problem, fit.layout.columns, fit.scales(), tested, robust
             )
             self.known.no_effect[key] = list(outcome)
         return self.known.no_effect[key]
@@ -101,7 +101,7 @@ class Inference:
         fit, data = self.fit, self.rows.dataset
         everyone = range(len(fit.choices))
         directions = hypotheses.signal_directions(
-            fit.problem, fit.layout.columns, fit.scales, everyone
+            fit.problem, fit.layout.columns, fit.scales(), everyone
         )
         scores = sample.centred_products(
             fit, self.rows, np.pad(directions, ((fit.covariates, 0), (0, 0)))

@@ -13,14 +13,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
-from fdaext.solvers.evidence import (
-    LARGEST_LOG_SIGNAL,
-    compressed,
-    evidence,
-    kernel,
-    rate,
-    response_last,
-)
+from fdaext.solvers.evidence import LARGEST_LOG_SIGNAL, evidence, rate
 from fdaext.solvers.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
 from fdaext.solvers.problem import Choice, Estimate, Problem
 from fdaext.solvers.ridge import Prior
@@ -82,11 +75,10 @@ def fit_auto(
             root = shape.root / np.sqrt(penalty)
             factor = _factor(_products(problem.design @ root))
             roots.append(blas.dtrsm(np.sqrt(weight), factor, root, side=1))
-    return Estimate.single(problem, sum_of_roots(roots)), [item.choice for item in weighed]
+    return Estimate.from_root(problem, sum_of_roots(roots)), [item.choice for item in weighed]
 
 
 def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
-    problem = response_last(problem)
     roots = [shape.atoms for shape in shapes]
     scores = [problem.design @ root for root in roots]
     costs = np.zeros(len(shapes))
@@ -114,7 +106,7 @@ def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
 
 def _score(problem: Problem, scores: Sequence[Array]) -> tuple[Array, Array, Array]:
     """Each shape's log evidence, mean log penalty and mean degrees of freedom."""
-    table, dof = evidence(problem, [kernel(compressed(own)) for own in scores]), problem.dof
+    table, dof = evidence(problem, scores), problem.dof
     df = table.degrees_of_freedom
     slack = np.maximum(1 - df / dof, 1e-12)
     cost = _DF_COST * df + _INTERPOLATION_COST * df**2 / (dof * slack + 1)

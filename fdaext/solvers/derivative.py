@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.solvers.evidence import evidence, kernel, response_last
+from fdaext.solvers.evidence import Kernel, kernel, kernel_evidence, reachable
 from fdaext.solvers.leave_one_out import Part, cv_score, held_out_weight
 from fdaext.solvers.problem import Choice, Problem, ProblemRows
 from fdaext.solvers.ridge import Prior, Ridge
@@ -74,8 +74,8 @@ class DoublePenalty:
         chosen = [self.inner_penalty or penalty, penalty, length]
         path = np.vstack([path, [*chosen, self._deviance(ridge, penalty, length)]])
         choice = _choice(chosen, path, searched=(given is None) + (self.length_scale is None))
-        root = ridge.inverse_hessian_root(total) if chosen[0] == penalty else None
-        return Tuned(choice, self._tied_prior(length).shrunk(total), root)
+        estimate = ridge.estimate(total) if chosen[0] == penalty else None
+        return Tuned(choice, self._tied_prior(length).shrunk(total), estimate)
 
     def _tied_prior(self, length: float) -> Prior:
         variances = 1 + 2 * length ** (2 * self.order) * self.roughness
@@ -95,12 +95,13 @@ class DoublePenalty:
         return even_grid(shortest, 0, _LOG_LENGTH_STEP / self.order)
 
     def _likeliest_length(self, problem: Problem) -> tuple[float, Array]:
-        problem = response_last(problem)
-        scores = problem.design @ self.directions
-        plain, derivative = kernel(scores), kernel(scores * np.sqrt(2 * self.roughness))
+        scores, response, rest = reachable(problem.design @ self.directions, problem.response)
+        plain = kernel(scores, response, rest).bordered
+        derivative = kernel(scores * np.sqrt(2 * self.roughness), 0 * response, 0).bordered
         log_lengths = self._log_lengths()
         lengths = np.exp(log_lengths)
-        table = evidence(problem, [plain + x * derivative for x in lengths ** (2 * self.order)])
+        kernels = [Kernel(plain + x * derivative, rest) for x in lengths ** (2 * self.order)]
+        table = kernel_evidence(problem, kernels)
         allowed = table.degrees_of_freedom <= problem.dof - min(1, problem.dof / 2)
         deviance = np.where(allowed, table.deviance + self._cost(lengths)[:, None], np.inf)
         profile = np.array(

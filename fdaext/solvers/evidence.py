@@ -1,5 +1,6 @@
 """Restricted likelihoods of many priors, at an eighth of the cost of an SVD for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,14 +8,24 @@ from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
 from fdaext.solvers.problem import Problem
-from fdaext.solvers.ridge import restricted_deviance
+from fdaext.solvers.ridge import Prior, Ridge, restricted_deviance
 from fdaext.solvers.summary import triangular_root
 
-# Log penalties relative to a kernel's trace. The kernel is a squared matrix, so rounding would
-# show below the first of them.
+# Penalties are relative to a kernel's trace. A kernel is a squared matrix, so rounding would show
+# below the first of them.
 LARGEST_LOG_SIGNAL = 27.0
 _RELATIVE_LOG_PENALTIES = np.arange(-LARGEST_LOG_SIGNAL, 4.0)
 _RELATIVE_PENALTIES = np.exp(_RELATIVE_LOG_PENALTIES)[:, None]
+# Below this relative log penalty, rounding in a kernel reaches the eighth digit of its deviance.
+_DELICATE = -15
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The covariance that a prior gives the part of the response that it can reach."""
+
+    bordered: Array  # its upper triangle, with that part as one more column
+    unreachable: float  # the rest's sum of squares, which is large and kept apart from rounding
 
 
 @dataclass(frozen=True)
@@ -38,52 +49,55 @@ def rate(table: Array) -> Array:
     return rates
 
 
-def response_last(problem: Problem) -> Problem:
-    """The same problem, reflected so that the response is zero except in its last entry."""
-    mirror = problem.response.copy()
-    length = np.copysign(np.linalg.norm(mirror), mirror[-1])
-    mirror[-1] += length
-    mirror /= np.linalg.norm(mirror) or 1.0
-    response = np.zeros_like(mirror)
-    response[-1] = -length
-    design = problem.design - np.outer(2 * mirror, mirror @ problem.design)
-    return replace(problem, design=design, response=response)
+def reachable(scores: Array, response: Array) -> tuple[Array, Array, float]:
+    """The same regression without the rows that no slope can reach, and their sum of squares."""
+    columns = scores.shape[1]
+    if len(scores) > columns and scores[columns:].any():
+        root = triangular_root(np.column_stack([scores, response]))
+        scores, response = root[:, :-1], root[:, -1]
+    return scores[:columns], response[:columns], float(response[columns:] @ response[columns:])
 
 
-def compressed(scores: Array) -> Array:
-    """Few columns need only as many rows, after a rotation that leaves the response alone."""
-    if scores.shape[1] > 0.75 * len(scores):
-        return scores
-    return np.vstack([triangular_root(scores[:-1]), scores[-1]])
+def kernel(scores: Array, response: Array, unreachable: float) -> Kernel:
+    bordered = np.zeros((len(scores) + 1, len(scores) + 1), order="F")
+    bordered[:-1, :-1] = blas.dsyrk(1.0, scores.T, trans=1)
+    bordered[:-1, -1] = response
+    return Kernel(bordered, unreachable)
 
 
-def kernel(scores: Array) -> Array:
-    """The upper triangle of ``scores @ scores.T``."""
-    return np.asarray(blas.dsyrk(1.0, scores.T, trans=1))
+def evidence(problem: Problem, scores: Sequence[Array]) -> Evidence:
+    """For each design times the root of a prior. Those that fit very closely get an SVD."""
+    reached = [reachable(own, problem.response) for own in scores]
+    table = kernel_evidence(problem, [kernel(*own) for own in reached])
+    for row in np.flatnonzero(_RELATIVE_LOG_PENALTIES[table.deviance.argmin(axis=1)] < _DELICATE):
+        identity = Prior.proper(np.eye(scores[row].shape[1]))
+        ridge = Ridge(replace(problem, design=scores[row]), identity)
+        penalties = np.exp(table.log_penalties[row])
+        table.deviance[row], table.log_det[row] = ridge.reml(penalties), ridge.log_det(penalties)
+    return table
 
 
-def evidence(problem: Problem, kernels: list[Array]) -> Evidence:
-    """Score each kernel, the covariance that a prior gives the response, at every penalty.
+def kernel_evidence(problem: Problem, kernels: Sequence[Kernel]) -> Evidence:
+    """Score each kernel at every penalty.
 
-    `problem` comes from `response_last`. Reduction to tridiagonal form leaves the last axis
-    alone, so the last pivot of ``I + kernel / penalty`` gives the penalised sum of squares and
-    the product of its pivots the determinant. One LAPACK call factors them all, end to end.
+    Reducing a bordered kernel to tridiagonal form turns the response onto the last axis. The last
+    pivot of ``I + kernel / penalty`` then gives the penalised sum of squares, and the product of
+    the pivots the determinant. One LAPACK call factors all those matrices, laid end to end.
     """
-    size = max(map(len, kernels))
-    diagonals = np.zeros((len(kernels), 1, size))
-    beside = np.zeros_like(diagonals)
-    for row, matrix in enumerate(kernels):
-        _, diagonal, off_diagonal, _, _ = lapack.dsytrd(matrix, lwork=8 * size)
-        diagonals[row, 0, -len(matrix) :], beside[row, 0, -len(matrix) : -1] = (
-            diagonal,
-            off_diagonal,
-        )
+    size = max(len(item.bordered) for item in kernels) - 1
+    diagonals, beside = np.zeros((2, len(kernels), 1, size))
+    for row, item in enumerate(kernels):
+        _, diagonal, off_diagonal, _, _ = lapack.dsytrd(item.bordered, lwork=8 * size)
+        own = slice(-len(off_diagonal), None)
+        diagonals[row, 0, own], beside[row, 0, own] = diagonal[:-1], off_diagonal
+    reached = beside[:, :, -1] ** 2
+    beside[:, :, -1] = 0
     traces = np.maximum(diagonals.sum(axis=2, keepdims=True), 1e-250)
     inverse = 1 / (traces * _RELATIVE_PENALTIES)
     stacked = 1 + diagonals * inverse
-    pivots = lapack.dpttrf(stacked.ravel(), (beside * inverse).ravel()[:-1])[0]
+    pivots = lapack.dpttrf(stacked.ravel(), (beside * inverse).ravel()[:-1], True, True)[0]
     pivots = pivots.reshape(stacked.shape)
-    squares = problem.response[-1] ** 2 / pivots[:, :, -1]
+    squares = reached / pivots[:, :, -1] + [[item.unreachable] for item in kernels]
     log_det = np.log(pivots).sum(axis=2)
     deviance = restricted_deviance(problem, problem.dof, squares, log_det)
     return Evidence(np.log(traces[:, 0]) + _RELATIVE_LOG_PENALTIES, deviance, log_det)

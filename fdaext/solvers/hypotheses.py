@@ -101,8 +101,7 @@ def _log_ratios(ridge: Ridge, projections: Array) -> Array:
     targets = _TEST_DF[: max(int(np.sum(min(df[-1] - 0.1, ridge.dof / 2) > _TEST_DF)), 1)]
     penalties = np.exp(np.interp(targets, df, grid))
     unexplained = np.maximum(1 - projections**2 @ ridge.kept(penalties), 1e-15)
-    log_det = -np.log(ridge.left(penalties)).sum(axis=0)
-    return np.asarray(-(log_det + ridge.dof * np.log(unexplained)) / 2)
+    return np.asarray(-(ridge.log_det(penalties) + ridge.dof * np.log(unexplained)) / 2)
 
 
 def signal_directions(

@@ -10,6 +10,8 @@ from fdaext.solvers.ridge import Prior
 from fdaext.solvers.summary import triangular_root
 
 _JOINT_DRAWS = 12
+# Closer to interpolation than this share of the rows, what is left is rounding.
+_NEARLY_ALL = 0.999
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def scale_prior(df: Array, dof: int) -> Array:
     The likelihood is flat towards both no fit and interpolation. This weight vanishes at both,
     so the ends of a grid of penalties do not matter.
     """
-    return np.asarray(np.log(np.maximum(df * (1 - df / dof), 1e-12)))
+    return np.asarray(np.log(np.maximum(df * (_NEARLY_ALL - df / dof), 1e-12)))
 
 
 def normalised(log_weights: Array) -> Array:

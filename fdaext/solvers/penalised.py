@@ -43,8 +43,8 @@ def fit_penalised(
     """`rows` are needed for ``method="cv"`` only."""
     if len(families) == 1:
         tuned = [families[0].tune(problem, method, rows)]
-        if tuned[0].inverse_hessian_root is not None:
-            return Estimate.single(problem, tuned[0].inverse_hessian_root), [tuned[0].choice]
+        if tuned[0].estimate is not None:
+            return tuned[0].estimate, [tuned[0].choice]
     else:
         tuned = backfit(problem, columns, [family.tune for family in families])
     choices = [item.choice for item in tuned]
@@ -57,15 +57,15 @@ def estimate_at(
     problem: Problem, families: Sequence[Family], values: list[dict[str, float]], weight: float
 ) -> Estimate:
     each = [family.parts(own, weight) for family, own in zip(families, values, strict=True)]
-    parts = []
-    for part in zip(*each, strict=True):
-        priors, shares = zip(*part, strict=True)
-        inner = Ridge(problem, Prior.joint(priors)).inverse_hessian_root()
-        parts.append((inner, inner if shares[0] is None else block_diag(*shares) @ inner))
     # Equal penalties make the parts one ridge fit, whose shares add up to the whole.
-    if all(own.get("inner_penalty") == own.get("outer_penalty") for own in values):
-        return Estimate.single(problem, parts[0][0])
-    return Estimate.from_parts(problem, parts)
+    tied = all(own.get("inner_penalty") == own.get("outer_penalty") for own in values)
+    fits, shares = [], []
+    for part in zip(*each, strict=True):
+        fits.append(Ridge(problem, Prior.joint([prior for prior, _ in part])).estimate())
+        if tied:
+            return fits[0]
+        shares.append(block_diag(*(share for _, share in part)))
+    return Estimate.sum_of(fits, shares)
 
 
 def _polish(

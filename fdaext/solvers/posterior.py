@@ -7,6 +7,7 @@ therefore measure the estimate against this posterior, which is the same whateve
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from fdaext.solvers.problem import Problem
 from fdaext.solvers.ridge import Prior, Ridge
 from fdaext.solvers.search import backfit
 
-_DECAYS = (0, 1, 1.5, 2, 2.5, 3, 4, 6)
-_KNEES = (1, 3)
+# Each prior's (decay, knee), from white noise to nearly band-limited. A slope with s derivatives
+# needs a decay of s + 1, and each unit short of s + 3 costs some log weight: the data say
+# little about rough priors, which would otherwise set the width of every band. Chosen on design
+# seeds of examples/benchmarks/band_coverage.py.
+_PRIORS = ((0, 1), *product((1, 1.5, 2, 3, 4, 6), (0.5, 4)), (12, 4), (12, 8))
+_SMOOTH_ENOUGH = 3
+_ROUGHNESS_COST = 1.2
 _PENALTY_COUNT = 80
-_ROUGH_COST = 0.0
-_SHIFT = 1.0
 
 
 @dataclass(frozen=True)
@@ -64,17 +68,16 @@ def weigh_priors(
 
 
 def _weigh(problem: Problem, scale: Scale, derivative: int) -> tuple[Mixture, list[Ridge]]:
-    decays = [decay for decay in _DECAYS if not derivative or decay >= min(derivative + _SHIFT, 6)]
-    kinds = [(decay, knee) for decay in decays for knee in (_KNEES if decay else _KNEES[:1])]
+    kinds = [kind for kind in _PRIORS if not derivative or kind[0] >= min(derivative + 1, 12)]
     shapes = [scale.prior(*kind) for kind in kinds]
     ridges = [Ridge(problem, shape) for shape in shapes]
     penalties = np.exp([np.linspace(*r.log_penalty_range(), _PENALTY_COUNT) for r in ridges])
     scores = []
     for ridge, grid, (decay, _) in zip(ridges, penalties, kinds, strict=True):
-        before = scale_prior(ridge.degrees_of_freedom(grid), problem.dof) + np.log(
-            np.log(grid[1] / grid[0])
-        )
-        scores.append(before - ridge.reml(grid) / 2 - _ROUGH_COST * max(2 - decay, 0))
+        before = scale_prior(ridge.degrees_of_freedom(grid), problem.dof)
+        spacing = np.log(grid[1] / grid[0])
+        cost = _ROUGHNESS_COST * max(_SMOOTH_ENOUGH + derivative - decay, 0)
+        scores.append(before + np.log(spacing) - cost - ridge.reml(grid) / 2)
     return Mixture(shapes, penalties, normalised(np.ravel(scores)).reshape(penalties.shape)), ridges
 
 

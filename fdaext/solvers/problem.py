@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -90,15 +90,22 @@ class Estimate:
     crosstalk: Array  # for each column, variance that comes from the other parts' signal
 
     @classmethod
-    def single(cls, problem: Problem, inner: Array) -> "Estimate":
-        return cls.from_parts(problem, [(inner, inner)])
+    def single(cls, coefficients: Array, inner: Array) -> "Estimate":
+        return cls(coefficients, inner, inner, (0, inner.shape[1]), np.zeros(inner.shape[1]))
 
     @classmethod
-    def from_parts(cls, problem: Problem, parts: list[tuple[Array, Array]]) -> "Estimate":
-        inner, outer = (np.hstack(side) for side in zip(*parts, strict=True))
-        edges = np.cumsum([0, *(part.shape[1] for part, _ in parts)])
-        coefficients = outer @ (problem.response @ (problem.design @ inner))
-        return cls(coefficients, inner, outer, tuple(edges.tolist()), np.zeros(inner.shape[1]))
+    def from_root(cls, problem: Problem, inner: Array) -> "Estimate":
+        return cls.single(inner @ (problem.response @ (problem.design @ inner)), inner)
+
+    @classmethod
+    def sum_of(cls, fits: list["Estimate"], shares: list[Array]) -> "Estimate":
+        """Adds up ``share @ slope`` over fits of one part each."""
+        pairs = list(zip(shares, fits, strict=True))
+        coefficients = np.sum([share @ fit.coefficients for share, fit in pairs], axis=0)
+        outer = np.hstack([share @ fit.inner for share, fit in pairs])
+        edges = tuple(accumulate((fit.inner.shape[1] for fit in fits), initial=0))
+        inner = np.hstack([fit.inner for fit in fits])
+        return cls(coefficients, inner, outer, edges, np.zeros(edges[-1]))
 
     @property
     def parts(self) -> list[slice]:

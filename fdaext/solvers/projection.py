@@ -24,6 +24,12 @@ class _Nested:
     inverse: Array  # of the factor: its first j columns are the inverse Hessian root of fit j
     squares: Array  # the residual sum of squares after 0, 1, 2, ... of `columns`
 
+    def pair_mean(self, values: Array) -> Array:
+        """A cosine and its sine share one value, so that the start of the period cannot matter."""
+        harmonics = (self.columns + 1) // 2
+        totals, counts = np.bincount(harmonics, values), np.bincount(harmonics)
+        return np.asarray(totals[harmonics] / counts[harmonics])
+
 
 def choose_projection(
     problem: Problem, omega: Array | None, constant: float, m: int | None, largest: int
@@ -44,7 +50,8 @@ def choose_projection(
 
     squares = np.log(nested.squares + problem.rounding)
     # Under no effect each step is then close to chi-squared, however few rows are left.
-    gains = (problem.dof - np.arange(len(nested.columns)) - 1.5).clip(0.5) * np.diff(squares)
+    left = problem.dof - nested.pair_mean(np.arange(len(nested.columns))) - 1.5
+    gains = left.clip(0.5) * np.diff(squares)
     contrast = _running_sum(gains)[terms]
     penalty = constant * _running_sum(2 + np.log(_relative_variance(nested, omega)))[terms]
     criterion = contrast + penalty
@@ -67,10 +74,11 @@ def fit_projection(
 ) -> tuple[Estimate, list[Choice]]:
     """Choose each predictor's dimension with its tuner, and fit them together."""
     tuned = backfit(problem, columns, tuners)
-    root = tuned[0].prior.flat  # already orthonormal under the data, if it stands alone
-    if len(tuned) > 1:
-        root = Ridge(problem, Prior.joint([item.prior for item in tuned])).inverse_hessian_root()
-    return Estimate.single(problem, root), [item.choice for item in tuned]
+    if len(tuned) == 1:  # its directions are already orthonormal under the data
+        estimate = Estimate.from_root(problem, tuned[0].prior.flat)
+    else:
+        estimate = Ridge(problem, Prior.joint([item.prior for item in tuned])).estimate()
+    return estimate, [item.choice for item in tuned]
 
 
 def _factor(problem: Problem, size: int) -> _Nested:
@@ -94,19 +102,12 @@ def _factor(problem: Problem, size: int) -> _Nested:
 
 
 def _relative_variance(nested: _Nested, omega: Array | None) -> Array:
-    """A cosine and its sine share one value, so the start of the period cannot matter."""
-    harmonics = (nested.columns + 1) // 2
-    counts = np.bincount(harmonics)
-
-    def pair_mean(values: Array) -> Array:
-        return np.asarray(np.bincount(harmonics, values)[harmonics] / counts[harmonics])
-
-    added = np.ones(len(harmonics))
+    added = np.ones(len(nested.columns))
     if omega is not None:
-        weights = pair_mean(omega[nested.columns])
-        added = pair_mean(weights @ nested.inverse**2)
+        added = nested.pair_mean(nested.pair_mean(omega[nested.columns]) @ nested.inverse**2)
     running = np.cumsum(added / np.minimum.accumulate(added))
-    return np.asarray(running[np.cumsum(counts)[harmonics] - 1])
+    harmonics = (nested.columns + 1) // 2
+    return np.asarray(running[np.searchsorted(harmonics, harmonics, side="right") - 1])
 
 
 def _running_sum(values: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from fdaext._base import Array
-from fdaext.solvers.problem import Problem
+from fdaext.solvers.problem import Estimate, Problem
 
 # A direction with less than this share of the largest spread is taken not to vary at all.
 RANK_TOLERANCE = 1e-9
@@ -93,11 +93,13 @@ class Ridge:
     def penalised_squares(self, penalties: Array) -> Array:
         return np.asarray(self._unreachable + self.projections**2 @ self.left(penalties))
 
+    def log_det(self, penalties: Array) -> Array:
+        """Of the response's covariance, in units of the noise variance."""
+        return np.asarray(np.log1p(self.eigenvalues[:, None] / penalties).sum(axis=0))
+
     def reml(self, penalties: Array) -> Array:
-        log_det = -np.log(self.left(penalties)).sum(axis=0)
-        return restricted_deviance(
-            self.problem, self.dof, self.penalised_squares(penalties), log_det
-        )
+        squares = self.penalised_squares(penalties)
+        return restricted_deviance(self.problem, self.dof, squares, self.log_det(penalties))
 
     def gcv(self, penalties: Array) -> Array:
         squares = self._unreachable + self.projections**2 @ self.left(penalties) ** 2
@@ -118,12 +120,18 @@ class Ridge:
 
     def solutions(self, penalties: Array) -> Array:
         """The slope at each penalty, in columns."""
-        directions = self.directions
-        scores = self.problem.response @ (self.problem.design @ directions)
-        return np.asarray(directions @ (scores[:, None] * self.gains(penalties)))
+        return np.asarray(self.directions @ (self._targets[:, None] * self.gains(penalties)))
 
-    def inverse_hessian_root(self, penalty: float = 1.0) -> Array:
-        return np.asarray(self.directions * np.sqrt(self.gains(np.array([penalty]))).T)
+    def estimate(self, penalty: float = 1.0) -> Estimate:
+        directions, gains = self.directions, self.gains(np.array([penalty]))[:, 0]
+        return Estimate.single(directions @ (self._targets * gains), directions * np.sqrt(gains))
+
+    @property
+    def _targets(self) -> Array:
+        """The response times the scores of `directions`; from the SVD, null ones get exactly 0."""
+        unseen = np.zeros(len(self._rotation) - len(self.eigenvalues))
+        seen = np.sqrt(self.eigenvalues) * self.projections
+        return np.concatenate([self.problem.response @ self.flat_scores, seen, unseen])
 
     def whiten(self) -> Problem:
         """The problem for other predictors, with this prior's slope counted as noise."""

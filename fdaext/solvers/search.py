@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.solvers.problem import Choice, Problem
+from fdaext.solvers.problem import Choice, Estimate, Problem
 from fdaext.solvers.ridge import Prior, Ridge
 
 
@@ -62,7 +62,7 @@ class Tuned:
 
     choice: Choice
     prior: Prior
-    inverse_hessian_root: Array | None = None  # of the fit, where the search has it at hand
+    estimate: Estimate | None = None  # the fit itself, where the search has it at hand
 
 
 class HasPrior(Protocol):

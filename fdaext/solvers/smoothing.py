@@ -49,4 +49,4 @@ class Smoothing:
         path = {"penalty": penalties, "df": df, "criterion": scores}
         choice = Choice({"penalty": penalty}, path, searched=len(self.free))
         total = penalty * problem.weight
-        return Tuned(choice, self.shape.shrunk(total), ridge.inverse_hessian_root(total))
+        return Tuned(choice, self.shape.shrunk(total), ridge.estimate(total))

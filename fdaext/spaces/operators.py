@@ -96,7 +96,13 @@ def _spectrum(space: Space, terms: Mapping[int, Callable[[Array], Array]]) -> Sp
     return Spectrum(orthonormal @ rotation[::-1].T, sizes[::-1] ** 2)
 
 
-def smoothness_scale(space: Space) -> tuple[Array, Array]:
-    """Orthonormal directions, and about how many cycles each makes on [0, 1]."""
-    spectrum = derivative_spectrum(space, 2)
-    return spectrum.directions, spectrum.roughness**0.25 / (2 * np.pi)
+def smoothness_scale(space: Space, derivative: int = 0) -> tuple[Array, Array]:
+    """Orthonormal directions, and about how many cycles each makes on [0, 1].
+
+    The smooth ones leave `derivative` and the next one free at the ends, if the space allows.
+    """
+    order = 2 if space.periodic else 2 + derivative
+    while order > 2 and not space.has_derivative(order):
+        order -= 1
+    spectrum = derivative_spectrum(space, order)
+    return spectrum.directions, spectrum.roughness ** (0.5 / order) / (2 * np.pi)

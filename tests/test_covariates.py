@@ -1,0 +1,168 @@
+"""Covariates, formulas and several functional predictors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from helpers import HOURS, close, daily
+from skfda import FDataGrid
+from skfda.representation.basis import FourierBasis
+
+from fdaext import CircularFLM, DerivativeFLM, SplineFLM
+
+N = 120
+FIRST, SECOND = np.arange(55) * 24 / 55, np.arange(93) * 24 / 93
+
+
+@pytest.fixture
+def study():
+    random = np.random.default_rng(5)
+    y, first = daily(N, FIRST, seed=1)
+    other, second = daily(N, SECOND, seed=2, noise=0)
+    table = pd.DataFrame({"age": random.uniform(20, 70, N), "sex": random.choice(["f", "m"], N)})
+    table["score"] = y + 0.5 * other + 0.05 * table["age"] - 0.8 * (table["sex"] == "m")
+    table["left"] = FDataGrid(first, FIRST, domain_range=(0, 24))
+    table["right"] = FDataGrid(1000 * second, SECOND, domain_range=(0, 24))
+    return table.set_axis([f"s{k}" for k in range(N)])
+
+
+def test_two_curves_with_covariates_in_either_order(model, study):
+    results = model.from_formula("score ~ left + right + age + C(sex)", study).fit()
+    curves = {"b": study["right"].array, "a": study["left"].array}
+    swapped = model(study["score"], curves, study[["sex", "age"]]).fit()
+    close(swapped.fittedvalues, results.fittedvalues, 1e-7)
+    close(swapped.conf_band(predictor="a"), results.conf_band(predictor="left"), 1e-6)
+
+    assert results.resid.index.equals(study.index)
+    assert results.scale == pytest.approx(0.2**2, rel=0.3)
+    assert results.params["age"] == pytest.approx(0.05, abs=3 * results.bse["age"])
+    assert results.params["C(sex)[T.m]"] == pytest.approx(-0.8, abs=0.15)
+    assert list(results.slopes) == ["left", "right"]
+    assert results.test_no_effect("right").pvalue < 1e-3
+    assert all(
+        name in str(results.summary()) for name in ("Slope of right", "C(sex)[T.m]", "score")
+    )
+    pd.testing.assert_series_equal(results.predict(study.iloc[:1]), results.fittedvalues.iloc[:1])
+    with pytest.raises(ValueError, match="'left', 'right'"):
+        results.conf_band()
+
+
+def test_a_curve_without_effect_is_not_found_significant(model, study):
+    noise = daily(N, SECOND, seed=9)[1]
+    y = daily(N, FIRST, seed=1)[0]
+    results = model(y, {"real": study["left"].array, "noise": noise}).fit()
+    assert results.test_no_effect("noise").pvalue > 0.05
+    assert results.test_no_effect("real").pvalue < 1e-3
+
+
+def test_a_vector_valued_grid_is_one_predictor_for_each_coordinate(model):
+    (y, first), (_, second) = daily(seed=1), daily(seed=2)
+    both = FDataGrid(np.stack([first, second], axis=2), HOURS, coordinate_names=("hip", "knee"))
+    results = model(y, both).fit()
+    expected = model(y, {"hip": first, "knee": second}, grid=HOURS).fit()
+    pd.testing.assert_series_equal(results.params, expected.params)
+    close(results.predict(both), expected.fittedvalues)
+
+
+def test_each_predictor_has_its_own_dimension(study):
+    model = CircularFLM(study["score"], study[["left", "right", "age", "sex"]])
+    assert model.fit(m={"left": 7}).m == {"left": 7, "right": 5}
+
+
+@pytest.mark.filterwarnings("ignore::fdaext.FitWarning")
+@pytest.mark.parametrize(
+    ("kind", "method"),
+    [
+        (SplineFLM, "reml"),
+        (SplineFLM, "gcv"),
+        (SplineFLM, "cv"),
+        (DerivativeFLM, "reml"),
+        (DerivativeFLM, "cv"),
+    ],
+)
+def test_each_predictor_has_its_own_penalties(study, kind, method):
+    model = kind(
+        study["score"], study[["left", "right", "age", "sex"]], basis=FourierBasis((0, 24), 7)
+    )
+    results = model.fit(method)
+    chosen = {name: results.penalties[name] for name in results.penalties.index.unique(0)}
+    close(model.fit(**chosen).params, results.params)
+    last = list(chosen.values())[-1 if kind is DerivativeFLM else 0]
+    assert (
+        kind is DerivativeFLM or last["right"] > 1e4 * last["left"]
+    )  # its unit is 1000 times larger
+    if method == "cv":
+        start = model.fit().penalties
+        given = {name: start[name] for name in chosen}
+        assert model.fit(**chosen).risk_bounds().iloc[0] <= model.fit(**given).risk_bounds().iloc[0]
+
+
+@pytest.mark.parametrize("terms", ["age * C(sex)", "np.log(age) + sex", "center(age) + I(age**2)"])
+def test_formula_terms_match_statsmodels(study, terms):
+    scores = study["left"].array.to_basis(FourierBasis((0, 24), 3)).coefficients
+    plain = study[["score", "age", "sex"]].assign(a=scores[:, 0], b=scores[:, 1], c=scores[:, 2])
+    expected = smf.ols(f"np.sqrt(score) ~ {terms} + a + b + c", plain.iloc[:100]).fit()
+    results = CircularFLM.from_formula(f"np.sqrt(score) ~ left + {terms}", study.iloc[:100]).fit(
+        m=3
+    )
+    close(np.sort(results.bse), np.sort(expected.bse))
+    close(results.predict(study.iloc[100:]), expected.predict(plain.iloc[100:]))
+    close(
+        results.predict(study["left"].array[100:], study.iloc[100:]),
+        expected.predict(plain.iloc[100:]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("score ~ left - 1", "intercept"),
+        ("score ~ left:age", "bare name"),
+        ("score ~ age", "names no curves"),
+        ("score ~ left + height", "height"),
+        ("left + age", "form"),
+        ("sex ~ left", "one numeric column"),
+    ],
+)
+def test_bad_formulas(study, formula, message):
+    with pytest.raises(ValueError, match=message):
+        SplineFLM.from_formula(formula, study)
+
+
+@pytest.mark.parametrize("formula", [False, True])
+def test_missing_and_unseen_categories(study, formula):
+    def fit(table, **keywords):
+        if formula:
+            return SplineFLM.from_formula("score ~ left + age + C(sex)", table, **keywords).fit()
+        return SplineFLM(table["score"], table[["left", "age", "sex"]], **keywords).fit()
+
+    gappy = study.assign(sex=study["sex"].where(study.index != "s3"))
+    with pytest.raises(ValueError, match="1 of 120 rows of the covariates"):
+        fit(gappy)
+    results = fit(gappy, missing="drop")
+    pd.testing.assert_series_equal(results.fittedvalues, fit(study.drop("s3")).fittedvalues)
+    with pytest.raises(ValueError, match="never saw"):
+        results.predict(study.assign(sex="x"))
+    with pytest.raises(ValueError, match="missing values"):
+        results.predict(gappy)
+
+
+def test_new_covariates_are_matched_by_name_or_position(study):
+    curves = study["left"].array
+    results = SplineFLM(study["score"], curves, study[["age", "sex"]]).fit()
+    expected = results.fittedvalues.iloc[:1]
+    age, sex = study.iloc[0][["age", "sex"]]
+    for row in (
+        study[["sex", "age"]].iloc[:1],
+        study[["age", "sex"]].iloc[0],
+        {"age": age, "sex": sex},
+        [age, sex],
+    ):
+        close(results.predict(curves[0], row), expected)
+    with pytest.raises(ValueError, match=r"needs the covariates \['age', 'sex'\]"):
+        results.predict(curves)
+
+
+def test_numbers_held_as_text_are_not_taken_for_categories(study):
+    with pytest.raises(ValueError, match="numbers as text"):
+        SplineFLM(study["score"], study["left"], study["age"].astype(str))
