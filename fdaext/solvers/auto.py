@@ -5,7 +5,7 @@ rows. docs/auto.md lists what else was tried.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
-from fdaext.solvers.evidence import LARGEST_LOG_SIGNAL, evidence, rate
+from fdaext.solvers.evidence import LARGEST_LOG_SIGNAL, along, evidence, rate
 from fdaext.solvers.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
 from fdaext.solvers.problem import Choice, Estimate, Problem
 from fdaext.solvers.ridge import Prior
@@ -71,7 +71,7 @@ def fit_auto(
     for shape, penalty, weight in zip(
         mixture.shapes, mixture.penalties[:, 0], mixture.weights[:, 0], strict=True
     ):
-        if weight > 1e-12:
+        if weight > 1e-10:
             root = shape.root / np.sqrt(penalty)
             factor = _factor(_products(problem.design @ root))
             roots.append(blas.dtrsm(np.sqrt(weight), factor, root, side=1))
@@ -80,15 +80,16 @@ def fit_auto(
 
 def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
     roots = [shape.atoms for shape in shapes]
-    scores = [problem.design @ root for root in roots]
+    problems = [along(problem, root) for root in roots]
     costs = np.zeros(len(shapes))
     learnt = [j for j, shape in enumerate(shapes) if shape.wander is not None]
-    starts = _score(problem, [scores[j] for j in learnt])[1]
+    starts = _score([problems[j] for j in learnt])[1]
     for j, log_penalty in zip(learnt, starts, strict=True):
-        sizes, costs[j] = _learn(problem, scores[j], shapes[j], log_penalty)
-        roots[j], scores[j] = roots[j] * sizes, scores[j] * sizes
+        sizes, costs[j] = _learn(problems[j], shapes[j], log_penalty)
+        roots[j] = roots[j] * sizes
+        problems[j] = replace(problems[j], design=problems[j].design * sizes)
 
-    log_weights, log_penalties, dfs = _score(problem, scores)
+    log_weights, log_penalties, dfs = _score(problems)
     log_weights -= _LEARNING_COST * costs
     df = normalised(log_weights) @ dfs
     weights = normalised(log_weights / max(1, df * (1 - df / problem.dof) / _DF_PER_TEMPERATURE))
@@ -104,9 +105,9 @@ def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
     return _Weighed(mixture, Choice({}, path, _SEARCHED))
 
 
-def _score(problem: Problem, scores: Sequence[Array]) -> tuple[Array, Array, Array]:
+def _score(problems: Sequence[Problem]) -> tuple[Array, Array, Array]:
     """Each shape's log evidence, mean log penalty and mean degrees of freedom."""
-    table, dof = evidence(problem, scores), problem.dof
+    table, dof = evidence(problems), problems[0].dof
     df = table.degrees_of_freedom
     slack = np.maximum(1 - df / dof, 1e-12)
     cost = _DF_COST * df + _INTERPOLATION_COST * df**2 / (dof * slack + 1)
@@ -123,12 +124,10 @@ def _score(problem: Problem, scores: Sequence[Array]) -> tuple[Array, Array, Arr
     return total, (shares * table.log_penalties).sum(axis=1), (shares * df).sum(axis=1)
 
 
-def _learn(
-    problem: Problem, scores: Array, shape: Shape, log_penalty: float
-) -> tuple[Array, float]:
+def _learn(problem: Problem, shape: Shape, log_penalty: float) -> tuple[Array, float]:
     """A standard deviation for each atom, by Fisher scoring, and the Laplace penalty for them."""
     assert shape.wander is not None
-    products, targets = _products(scores), problem.response @ scores
+    products, targets = _products(problem.design), problem.response @ problem.design
     log_variances = np.zeros(len(targets))
     for _ in range(_LEARNING_STEPS):
         # Noise-free data would otherwise push the variances past what a Cholesky factor can bear.
@@ -139,8 +138,8 @@ def _learn(
             0
         ]
         weights = inverse_root @ ((sizes * targets) @ inverse_root)
-        residuals = problem.response - scores @ (sizes * weights)
-        noise = (residuals @ residuals + weights @ weights + problem.rounding) / problem.dof
+        squares = problem.residual_squares(sizes * weights) + weights @ weights
+        noise = (squares + problem.rounding) / problem.dof
         learnt = np.eye(len(sizes)) - inverse_root @ inverse_root.T
         gradient = (weights**2 / noise - learnt.diagonal()) / 2 - shape.wander @ log_variances
         factor, step, _ = lapack.dposv(learnt**2 / 2 + shape.wander, gradient)

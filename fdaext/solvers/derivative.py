@@ -6,19 +6,19 @@ r = β/α, the term in φ is the share w / (w + r l) of a ridge fit with prior v
 the term in ψ is the share l / (l + r w) of one with l + r w. At r = 1 they add up to one fit.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.solvers.evidence import Kernel, kernel, kernel_evidence, reachable
+from fdaext.solvers.evidence import Kernel, along, kernel, kernel_evidence
 from fdaext.solvers.leave_one_out import Part, cv_score, held_out_weight
 from fdaext.solvers.problem import Choice, Problem, ProblemRows
 from fdaext.solvers.ridge import Prior, Ridge
 from fdaext.solvers.search import Tuned, even_grid, first_minimum, minimise, vertex
 
 _NAMES = ("inner_penalty", "outer_penalty", "length_scale")
-_LOG_LENGTH_STEP = 1.25
+_LOG_LENGTH_STEP = 1.6
 # Added to the REML deviance for each factor e in ℓ^p, so that the derivative gets a say only on
 # clear evidence. Set by examples/benchmarks/calibrate_derivative.py.
 LENGTH_COST = 4.0
@@ -95,12 +95,13 @@ class DoublePenalty:
         return even_grid(shortest, 0, _LOG_LENGTH_STEP / self.order)
 
     def _likeliest_length(self, problem: Problem) -> tuple[float, Array]:
-        scores, response, rest = reachable(problem.design @ self.directions, problem.response)
-        plain = kernel(scores, response, rest).bordered
-        derivative = kernel(scores * np.sqrt(2 * self.roughness), 0 * response, 0).bordered
+        own = along(problem, self.directions)
+        plain, scores = kernel(own), own.design * np.sqrt(2 * self.roughness)
+        derivative = kernel(replace(own, design=scores, response=0 * own.response)).bordered
         log_lengths = self._log_lengths()
         lengths = np.exp(log_lengths)
-        kernels = [Kernel(plain + x * derivative, rest) for x in lengths ** (2 * self.order)]
+        shares = lengths ** (2 * self.order)
+        kernels = [Kernel(plain.bordered + x * derivative, plain.unreachable) for x in shares]
         table = kernel_evidence(problem, kernels)
         allowed = table.degrees_of_freedom <= problem.dof - min(1, problem.dof / 2)
         deviance = np.where(allowed, table.deviance + self._cost(lengths)[:, None], np.inf)
@@ -181,7 +182,9 @@ class DoublePenalty:
             scores = score(grid)
         else:
             lows, highs = zip(*(ridge.log_penalty_range() for ridge in ridges), strict=True)
-            search = minimise(score, max(lows), max(highs), step=1, zooms=zooms)
+            # Far below the smallest eigenvalue the score no longer moves.
+            settled = np.log(min(ridge.eigenvalues[-1] for ridge in ridges) + 1e-300) - 9
+            search = minimise(score, max(*lows, settled), max(highs), step=1, zooms=zooms)
             grid, scores = search.grid, search.scores
             if zooms:
                 grid = np.array([search.best])

@@ -49,29 +49,29 @@ def rate(table: Array) -> Array:
     return rates
 
 
-def reachable(scores: Array, response: Array) -> tuple[Array, Array, float]:
-    """The same regression without the rows that no slope can reach, and their sum of squares."""
-    columns = scores.shape[1]
-    if len(scores) > columns and scores[columns:].any():
-        root = triangular_root(np.column_stack([scores, response]))
-        scores, response = root[:, :-1], root[:, -1]
-    return scores[:columns], response[:columns], float(response[columns:] @ response[columns:])
+def along(problem: Problem, root: Array) -> Problem:
+    """The problem for the weights z of a slope ``root @ z``. Rows past the z's are all zero."""
+    design, response = problem.design @ root, problem.response
+    if design[root.shape[1] :].any():
+        factor = triangular_root(np.column_stack([design, response]))
+        design, response = factor[:, :-1], factor[:, -1]
+    return replace(problem, design=design, response=response)
 
 
-def kernel(scores: Array, response: Array, unreachable: float) -> Kernel:
-    bordered = np.zeros((len(scores) + 1, len(scores) + 1), order="F")
-    bordered[:-1, :-1] = blas.dsyrk(1.0, scores.T, trans=1)
-    bordered[:-1, -1] = response
-    return Kernel(bordered, unreachable)
+def kernel(problem: Problem) -> Kernel:
+    """For a problem that comes from `along`."""
+    size = min(problem.design.shape)
+    bordered = np.zeros((size + 1, size + 1), order="F")
+    bordered[:-1, :-1] = blas.dsyrk(1.0, problem.design[:size].T, trans=1)
+    bordered[:-1, -1], rest = problem.response[:size], problem.response[size:]
+    return Kernel(bordered, float(rest @ rest))
 
 
-def evidence(problem: Problem, scores: Sequence[Array]) -> Evidence:
-    """For each design times the root of a prior. Those that fit very closely get an SVD."""
-    reached = [reachable(own, problem.response) for own in scores]
-    table = kernel_evidence(problem, [kernel(*own) for own in reached])
+def evidence(problems: Sequence[Problem]) -> Evidence:
+    """For one response `along` several priors. Those that fit it very closely get an SVD."""
+    table = kernel_evidence(problems[0], [kernel(problem) for problem in problems])
     for row in np.flatnonzero(_RELATIVE_LOG_PENALTIES[table.deviance.argmin(axis=1)] < _DELICATE):
-        identity = Prior.proper(np.eye(scores[row].shape[1]))
-        ridge = Ridge(replace(problem, design=scores[row]), identity)
+        ridge = Ridge(problems[row], Prior.proper(np.eye(problems[row].design.shape[1])))
         penalties = np.exp(table.log_penalties[row])
         table.deviance[row], table.log_det[row] = ridge.reml(penalties), ridge.log_det(penalties)
     return table

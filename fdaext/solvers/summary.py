@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
 
-# Cross-products are four times faster than QR but square the condition number, so they serve
-# only long blocks whose scaled factor has at least this reciprocal condition number.
+# Cross-products are four times faster than QR but square the condition number. A scaled factor
+# with a smaller reciprocal condition number than this is only used to precondition a second round.
 _SAFE_RCOND = 1e-5
+# Added to the diagonal so that collinear columns factor. The second round takes the first back
+# out, and its own is then far below the rounding of the data.
+_FIRST_SHIFT, _SECOND_SHIFT = 1e-13, 1e-16
 _LONG_BLOCK = 512
 
 
@@ -47,17 +50,28 @@ def merge(first: Summary, second: Summary) -> Summary:
 
 
 def triangular_root(matrix: Array) -> Array:
-    """R of the QR decomposition, by LAPACK's recursive routine, the fastest on tall matrices."""
-    size = min(matrix.shape)
-    return np.asarray(np.triu(lapack.dgeqrt(min(16, size), matrix)[0][:size]))
+    """R of the QR decomposition. LAPACK's recursive routine is the faster one on long matrices."""
+    size, long = min(matrix.shape), len(matrix) >= _LONG_BLOCK
+    packed = lapack.dgeqrt(min(16, size), matrix) if long else lapack.dgeqrf(matrix)
+    return np.asarray(np.triu(packed[0][:size]))
 
 
 def _cholesky_root(centred: Array) -> Array | None:
+    """By shifted Cholesky QR. None where it does not apply."""
     products = centred.T @ centred
     norms = np.sqrt(products.diagonal())
     if not (np.isfinite(norms).all() and norms.all()):
         return None
-    root, failed = lapack.dpotrf(products / np.outer(norms, norms))
-    if failed or lapack.dtrcon(root)[0] < _SAFE_RCOND:
+    scaled, identity = products / np.outer(norms, norms), np.eye(len(norms))
+    root, failed = lapack.dpotrf(scaled)
+    if not failed and lapack.dtrcon(root)[0] >= _SAFE_RCOND:
+        return np.asarray(root * norms)
+    root, failed = lapack.dpotrf(scaled + _FIRST_SHIFT * len(norms) * identity)
+    if failed:
         return None
-    return np.asarray(root * norms)
+    root *= norms
+    conditioned = blas.dtrsm(1.0, root, centred, side=1)
+    second, failed = lapack.dpotrf(
+        conditioned.T @ conditioned + _SECOND_SHIFT * len(norms) * identity
+    )
+    return None if failed else np.asarray(second @ root)
