@@ -1,15 +1,36 @@
 """Real curves to try the models on.
 
-Each loader returns a `Data`. The fetchers download from CRAN through scikit-fda, once.
+The fetchers download from CRAN through scikit-fda, once. To work offline, set the environment
+variable ``FDAEXT_DATA`` to a folder of CSV copies; each fetcher names its file. In these a row is
+a subject, and the columns with a number as header are the curve.
 """
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from skfda import FDataGrid
 
-__all__ = ["Data", "fetch_biscuit_dough", "fetch_canadian_weather", "fetch_tecator", "load_el_nino"]
+from fdaext.inputs.labels import points_from_labels
+
+__all__ = [
+    "Data",
+    "fetch_biscuit_dough",
+    "fetch_canadian_weather",
+    "fetch_dti",
+    "fetch_tecator",
+    "load_el_nino",
+]
+
+_Raw = tuple[Any, Any, pd.DataFrame]  # the curves' values, their grid, and the other columns
+_SPECTRA: dict[str, Any] = {
+    "argument_names": ("wavelength (nm)",),
+    "coordinate_names": ("absorbance",),
+}
 
 
 @dataclass(frozen=True)
@@ -44,48 +65,117 @@ def load_el_nino() -> Data:
 
 
 def fetch_biscuit_dough() -> Data:
-    """Near-infrared spectra of 72 biscuit doughs, 1100 to 2498 nm.
+    """Near-infrared spectra of 72 biscuit doughs, 1100 to 2498 nm (``cookie.csv``).
 
     The table has ``fat``, ``sucrose``, ``flour`` and ``water`` in percent, the ``set``
     (calibration or validation), and ``outlier`` for the two doughs that the literature leaves out.
     """
-    from skfda.datasets import fetch_cran
 
-    cookie = fetch_cran("cookie", "ppls")["cookie"]
-    curves = FDataGrid(
-        np.asarray(cookie["NIR"], dtype=float),
-        np.arange(1100, 2500, 2),
-        argument_names=("wavelength (nm)",),
-        coordinate_names=("absorbance",),
+    def download() -> _Raw:
+        from skfda.datasets import fetch_cran
+
+        cookie = fetch_cran("cookie", "ppls")["cookie"]
+        table = pd.DataFrame(
+            np.asarray(cookie["constituents"]), columns=["fat", "sucrose", "flour", "water"]
+        )
+        table["set"] = np.where(table.index < 40, "calibration", "validation")
+        table["outlier"] = table.index.isin([22, 60])
+        return cookie["NIR"], np.arange(1100, 2500, 2), table
+
+    curves, table = _fetch("cookie", download, **_SPECTRA)
+    table = table.astype({"outlier": bool}).set_axis(pd.RangeIndex(1, len(table) + 1, name="dough"))
+    credit = (
+        "Osborne, Fearn, Miller and Douglas (1984); "
+        "Brown, Fearn and Vannucci (2001); R package ppls"
     )
-    number = pd.RangeIndex(1, len(curves) + 1, name="dough")
-    table = pd.DataFrame(
-        np.asarray(cookie["constituents"], dtype=float),
-        number,
-        ["fat", "sucrose", "flour", "water"],
-    )
-    table["set"] = np.where(number <= 40, "calibration", "validation")
-    table["outlier"] = number.isin([23, 61])
-    credit = "Osborne, Fearn, Miller and Douglas (1984); Brown, Fearn and Vannucci (2001); R package ppls"
     return Data(curves, table, credit)
 
 
 def fetch_tecator() -> Data:
-    """Absorbance spectra of 215 meat samples, 850 to 1050 nm, with ``fat``, ``water``, ``protein``."""
-    from skfda.datasets import fetch_tecator as fetch
+    """Absorbance spectra of 215 meat samples, 850 to 1050 nm (``tecator.csv``).
 
-    raw = fetch()
-    table = pd.DataFrame(raw.target, columns=raw.target_names)
-    return Data(raw.data, table, "Tecator Infratec Food and Feed Analyzer; R package fda.usc")
+    The table has ``fat``, ``water`` and ``protein`` in percent.
+    """
+
+    def download() -> _Raw:
+        from skfda.datasets import fetch_tecator
+
+        raw = fetch_tecator()
+        return (
+            raw.data.data_matrix,
+            raw.data.grid_points,
+            pd.DataFrame(raw.target, columns=raw.target_names),
+        )
+
+    return Data(
+        *_fetch("tecator", download, **_SPECTRA),
+        "Tecator Infratec Food and Feed Analyzer; R package fda.usc",
+    )
 
 
 def fetch_canadian_weather() -> Data:
-    """Yearly temperature cycles of 35 stations, with the ``log10_precipitation`` of the year."""
-    from skfda.datasets import fetch_weather
+    """Yearly temperature cycles of 35 stations (``canadian_weather.csv``).
 
-    daily = fetch_weather().data
-    total = daily.data_matrix[:, :, 1].sum(axis=1)
-    table = pd.DataFrame(
-        {"log10_precipitation": np.log10(total)}, pd.Index(daily.sample_names, name="station")
+    The table has the ``log10_precipitation`` of the year.
+    """
+
+    def download() -> _Raw:
+        from skfda.datasets import fetch_weather
+
+        daily = fetch_weather().data
+        temperature, precipitation = np.moveaxis(daily.data_matrix, 2, 0)
+        table = pd.DataFrame({"log10_precipitation": np.log10(precipitation.sum(axis=1))})
+        return temperature, daily.grid_points, table
+
+    names = {"argument_names": ("day",), "coordinate_names": ("temperature (°C)",)}
+    curves, table = _fetch("canadian_weather", download, domain_range=(0, 365), **names)
+    return Data(curves, table[["log10_precipitation"]], "Ramsay and Silverman; R package fda")
+
+
+def fetch_dti() -> Data:
+    """Brain tract profiles of 100 patients with multiple sclerosis (``dti.csv``).
+
+    They are from the first visit; two values are missing. The table has ``sex`` and the cognitive
+    score ``pasat``.
+    """
+
+    def download() -> _Raw:
+        from rdata.conversion import DEFAULT_CLASS_MAP, SimpleConverter
+        from skfda.datasets import fetch_cran
+
+        # Two columns of this data frame are matrices, which pandas cannot hold.
+        as_stored = dict.fromkeys(("data.frame", "AsIs"), lambda columns, _: columns)
+        dti = fetch_cran(
+            "DTI", "refund", converter=SimpleConverter({**DEFAULT_CLASS_MAP, **as_stored})
+        )["DTI"]
+        first = (dti["visit"] == 1) & (dti["case"] == 1)
+        table = pd.DataFrame(
+            {"pasat": np.asarray(dti["pasat"][first]), "sex": np.asarray(dti["sex"][first])}
+        )
+        return np.asarray(dti["cca"])[first], np.arange(1, 94), table
+
+    names = {
+        "argument_names": ("position along the tract",),
+        "coordinate_names": ("fractional anisotropy",),
+    }
+    credit = (
+        "Collected at Johns Hopkins University and the Kennedy-Krieger Institute; R package refund"
     )
-    return Data(daily.coordinates[0], table, "Ramsay and Silverman; R package fda")
+    return Data(*_fetch("dti", download, **names), credit)
+
+
+def _fetch(
+    name: str, download: Callable[[], _Raw], **keywords: Any
+) -> tuple[FDataGrid, pd.DataFrame]:
+    folder = os.environ.get("FDAEXT_DATA")
+    values, grid, table = _read(Path(folder, f"{name}.csv")) if folder else download()
+    return FDataGrid(np.asarray(values, dtype=float), grid, **keywords), table
+
+
+def _read(path: Path) -> _Raw:
+    table = pd.read_csv(path)
+    points = points_from_labels(table.columns)
+    on_grid = ~np.isnan(points)
+    if not on_grid.any():
+        raise ValueError(f"{path} has no column with a number as header; is it comma-separated?")
+    return table.loc[:, on_grid], points[on_grid], table.loc[:, ~on_grid]

@@ -24,7 +24,7 @@ def waves(t, size, period=1):
 
 
 def daily(n=80, t=HOURS, seed=0, noise=0.2):
-    """Smooth curves of period 24 at the points `t`. The same seed gives the same curves anywhere."""
+    """Smooth curves of period 24 at the points `t`. A seed gives the same curves anywhere."""
     random = np.random.default_rng(seed)
     scores = random.standard_normal((n, 7)) / np.array([1, 1, 1, 2, 2, 3, 3])
     y = 3 + scores @ [0.5, 1, -0.7, 0.8, 0.4, 0, 0] + noise * random.standard_normal(n)

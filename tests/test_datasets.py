@@ -1,4 +1,7 @@
+"""The downloads are replaced by the same data from disk, in the form that scikit-fda returns."""
+
 import numpy as np
+import pandas as pd
 import pytest
 import rdata
 import skfda.datasets
@@ -16,26 +19,31 @@ def test_el_nino_pairs_each_year_with_the_next():
 
 
 @pytest.mark.filterwarnings("ignore:Unknown encoding")
-def test_biscuit_dough_is_parsed_from_the_r_file(data_folder, real, monkeypatch):
-    monkeypatch.setattr(
-        skfda.datasets, "fetch_cran", lambda *_: rdata.read_rda(data_folder / "cookie.rda")
-    )
-    data, (curves, table) = datasets.fetch_biscuit_dough(), real("cookie")
-    close(data.curves.data_matrix, curves.data_matrix)
-    close(data.curves.grid_points[0], curves.grid_points[0])
-    for name in table:
-        assert list(data.table[name]) == list(table[name])
+@pytest.mark.parametrize("name", ["biscuit_dough", "tecator", "canadian_weather", "dti"])
+def test_a_download_equals_the_local_copy(name, data_folder, monkeypatch):
+    fetch = getattr(datasets, f"fetch_{name}")
+    local = fetch()
+    curves, table = local.curves, local.table
 
+    def fetch_cran(dataset, *_, **__):
+        if dataset == "cookie":
+            return rdata.read_rda(data_folder / "cookie.rda")
+        # Each patient, then a later visit and a control, which must be left out.
+        columns = {"cca": curves.data_matrix[:, :, 0], **table}
+        frame = {key: np.repeat(np.asarray(value), 3, axis=0) for key, value in columns.items()}
+        return {"DTI": {**frame, "visit": np.tile([1, 2, 1], 100), "case": np.tile([1, 1, 0], 100)}}
 
-def test_the_other_fetchers_reshape_what_scikit_fda_returns(monkeypatch):
-    values = np.arange(1.0, 13).reshape(2, 3, 2)
-    weather = Bunch(data=FDataGrid(values, [0, 1, 2], sample_names=["a", "b"]))
-    meat = Bunch(
-        data=FDataGrid(values[:, :, 0]), target=values[:, 0], target_names=["fat", "water"]
-    )
-    monkeypatch.setattr(skfda.datasets, "fetch_weather", lambda: weather)
-    monkeypatch.setattr(skfda.datasets, "fetch_tecator", lambda: meat)
-    data = datasets.fetch_canadian_weather()
-    close(data.curves.data_matrix, values[:, :, :1])
-    close(data.table.loc["b", "log10_precipitation"], np.log10(8 + 10 + 12))
-    close(datasets.fetch_tecator().table["water"], [2, 8])
+    def fetch_weather():
+        rain = np.broadcast_to(10 ** table.to_numpy()[:, :, None] / 365, curves.data_matrix.shape)
+        return Bunch(data=FDataGrid(np.dstack([curves.data_matrix, rain]), curves.grid_points))
+
+    def fetch_tecator():
+        return Bunch(data=curves, target=table.to_numpy(), target_names=list(table))
+
+    for stand_in in (fetch_cran, fetch_weather, fetch_tecator):
+        monkeypatch.setattr(skfda.datasets, stand_in.__name__, stand_in)
+    monkeypatch.delenv("FDAEXT_DATA")
+    downloaded = fetch()
+    np.testing.assert_allclose(downloaded.curves.data_matrix, curves.data_matrix)
+    close(downloaded.curves.grid_points[0], curves.grid_points[0])
+    pd.testing.assert_frame_equal(downloaded.table, table, check_like=True)

@@ -177,6 +177,18 @@ def test_upper_bounds_the_risk_of_the_worst_slope(method):
     assert mean["upper"] == pytest.approx(np.mean(losses), rel=0.05)
 
 
+def test_upper_uses_what_the_data_rule_out_past_a_chosen_m():
+    j = np.arange(1.0, 22)
+    slope = np.where(j == 12, 12.0**-2, 0)  # too faint to find, so m stays at 1
+    losses, uppers = [], []
+    for seed in range(30):
+        sample = simulate.circular((1 / j, slope), 5000, snr=4e-4, points=None, seed=seed)
+        results = CircularFLM(sample.y, sample.X).fit()
+        losses.append(sample.loss(results.slope))
+        uppers.append(results.risk_bounds(smoothness=2, radius=1)["upper"])
+    assert np.mean(losses) < np.mean(uppers) < 0.05 * 2.0**-4  # the ellipsoid alone allows 2^-4
+
+
 def test_risk_bounds_follow_the_units():
     sample = simulate.circular(n=300, seed=0)
     plain = CircularFLM(sample.y, sample.X).fit().risk_bounds(2, 3)

@@ -103,7 +103,8 @@ def scaling(model, samples):
 
 
 def import_seconds():
-    code = "from skfda import FDataGrid; import time; t = time.time(); import fdaext; print(time.time() - t)"
+    code = "from skfda import FDataGrid; from time import time; start = time(); import fdaext; "
+    code += "print(time() - start)"
     return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
 
 

@@ -17,7 +17,7 @@ SLOPES = {
 
 @dataclass(frozen=True)
 class Truth:
-    """A curve is standard normal scores times `components`, and its signal is scores @ `effects`."""
+    """A curve is standard normal scores @ `components`; its signal is scores @ `effects`."""
 
     t: np.ndarray
     components: np.ndarray

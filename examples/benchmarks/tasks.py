@@ -1,4 +1,4 @@
-"""The real data sets, read from the folder that FDAEXT_DATA names. docs/benchmarks.md lists them."""
+"""The real data sets, from the folder that FDAEXT_DATA names. docs/benchmarks.md lists them."""
 
 import os
 from dataclasses import dataclass

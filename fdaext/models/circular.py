@@ -164,7 +164,7 @@ class CircularFLM(FunctionalModel):
         count = min(count if count % 2 else count - 1, limits.BASIS_SIZE)
         if rule.m is not None and rule.m > count:
             raise ValueError(
-                f"m = {rule.m}, but the curves of {name} determine only {count} Fourier coefficients."
+                f"m = {rule.m}, but the curves of {name} determine only {count} coefficients."
             )
         return int(count)
 

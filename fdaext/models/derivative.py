@@ -128,6 +128,7 @@ def _gain_notes(
     if not worse or np.abs(np.log(max(gain, 1e-300))) < np.log(_TOLERATED_GAIN):
         return []
     return [
-        f"These unequal penalties {'inflate' if gain > 1 else 'shrink'} predictions to {gain:.2g} "
-        "times those with equal ones. Set inner_penalty equal to outer_penalty, or leave both None."
+        f"These unequal penalties {'inflate' if gain > 1 else 'shrink'} predictions to "
+        f"{max(gain, 0):.2f} times those with equal ones. Set inner_penalty equal to "
+        "outer_penalty, or leave both None."
     ]

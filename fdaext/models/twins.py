@@ -67,7 +67,7 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, reset: bool, **minimums: int) -> Any:
-        """Plain tables get scikit-learn's checks; curves carry their own grid and are left alone."""
+        """Plain tables get scikit-learn's checks; curves carry their own grid."""
         if _holds_curves(X):
             if reset:
                 for stale in {"n_features_in_", "feature_names_in_"} & set(vars(self)):

@@ -25,8 +25,8 @@ class FLMResults(Estimates):
     """
 
     def __repr__(self) -> str:
-        fit = self._fit
-        return f"<{fit.model} results: {fit.response_name} on {', '.join(self._names)}, n = {fit.summary.count}>"
+        fit, names = self._fit, ", ".join(self._names)
+        return f"<{fit.model} results: {fit.response_name} on {names}, n = {fit.summary.count}>"
 
     def predict(self, X: Any = None, covariates: Any = None, *, grid: Any = None) -> Any:
         """Predict the response of new curves.
@@ -125,6 +125,7 @@ class FLMResults(Estimates):
         slope = self._fit.parameters[self._fit.slope_rows(position)]
         return self._band(position, slope, points, derivative, alpha, simultaneous)
 
+    @one_blas_thread
     def risk_bounds(
         self,
         smoothness: Any = None,
@@ -223,7 +224,7 @@ class FLMResults(Estimates):
     ) -> Any:
         """Draw the slope, or a derivative of it, with its pointwise and simultaneous bands.
 
-        Returns the matplotlib ``Axes``. With ``simultaneous=False`` only the pointwise band is drawn.
+        Returns the matplotlib ``Axes``. ``simultaneous=False`` leaves out the wider band.
         """
         from fdaext.results import plots
 
@@ -253,7 +254,7 @@ class FLMResults(Estimates):
         return plots.eigenvalues(ax, self._fit, self._fit.layout.position(predictor))
 
     def plot_diagnostics(self, ax: Any = None) -> Any:
-        """Draw residuals against fitted values, their normal quantiles, leverage and Cook's distance.
+        """Draw residuals against fitted values, normal quantiles and leverage; and Cook's D.
 
         `ax` is one to four ``Axes``, filled in that order; they are returned as an array.
         """

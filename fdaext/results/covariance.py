@@ -13,7 +13,7 @@ from fdaext.solvers.problem import covariate_inverse
 
 @dataclass(frozen=True)
 class Error:
-    """Truth minus estimate is ``bias + root @ z``, with z standard t on `dof` degrees of freedom."""
+    """Truth minus estimate is ``bias + root @ z``, with z Student's t on `dof` degrees."""
 
     bias: Array
     root: Array

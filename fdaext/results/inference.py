@@ -48,7 +48,7 @@ class Inference:
     def complete(self) -> RowStatistics:
         """Compute all that the summary and the bands need from the rows."""
         everyone = range(len(self.fit.choices))
-        self._sandwich()
+        self.sandwich()
         self.prediction_error(0.05)
         for tested in [everyone, *([j] for j in everyone)]:
             self.no_effect(list(tested))
@@ -63,9 +63,9 @@ class Inference:
         """At the chosen tuning; or, for the slope or a `derivative` of it, allowing for bias."""
         if derivative not in self._errors:
             if derivative is None:
-                error = error_at_tuning(self.fit, self._sandwich())
+                error = error_at_tuning(self.fit, self.sandwich())
             else:
-                error = error_after_tuning(self.fit, self._sandwich(), derivative)
+                error = error_after_tuning(self.fit, self.sandwich(), derivative)
             self._errors[derivative] = replace(error, dof=self.noise.dof(error.dof))
         return self._errors[derivative]
 
@@ -114,7 +114,7 @@ class Inference:
             self.noise.sum_covariance if self.noise.robust else None,
         )
 
-    def _sandwich(self) -> Array | None:
+    def sandwich(self) -> Array | None:
         if self.noise.robust and self.known.sandwich is None:
             self.known.sandwich = sample.response_covariance(self.fit, self.rows, self.noise)
         return self.known.sandwich

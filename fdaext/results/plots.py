@@ -18,6 +18,7 @@ from fdaext.spaces.operators import smoothness_scale
 _CHOSEN: dict[str, Any] = {"color": "C3", "label": "chosen"}
 _LABELLED_ROWS = 3
 _MOST_POINTS = 5000
+_SHOWN_DECADES = 6
 
 
 def slope(
@@ -44,9 +45,17 @@ def slope(
         for (label, weight), place in zip(ends.iloc[:2].items(), (0, 1), strict=True):
             marker = ax.axvline(band.index[-place], color="C1", ls=("--", ":")[place])
             marker.set_label(_literal(f"weight on {label}: {weight:.3g}"))
+    # A band flares at the very ends of a spline basis, which must not flatten the rest.
+    low, high = band["lower"].quantile(0.03), band["upper"].quantile(0.97)
+    reach = 0.3 * (high - low)
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(
+        max(bottom, min(low, band["slope"].min(), 0) - reach),
+        min(top, max(high, band["slope"].max(), 0) + reach),
+    )
     what = "slope" if not derivative else f"derivative {derivative} of the slope"
     ax.set_xlabel(_literal(predictor.argument_name or "t"))
-    ax.set_ylabel(_literal(f"{what} of {predictor.value_name or predictor.name}"))
+    ax.set_ylabel(_literal(f"{what} for {predictor.value_name or predictor.name}"))
     ax.legend(fontsize="small")
     return ax
 
@@ -90,7 +99,8 @@ def _penalties(ax: Any, path: pd.DataFrame, chosen: dict[str, float], method: st
         ax.axvline(chosen[across], **_CHOSEN)
         ax.set(xscale="log", xlabel=across, ylabel=label)
         return
-    x, y = np.log10(path[across]), np.log10(path[others[0]])
+    near = np.abs(np.log10(path[across] / chosen[across])) < _SHOWN_DECADES
+    x, y, height = np.log10(path[across][near]), np.log10(path[others[0]][near]), height[near]
     surface = ax.tricontourf(
         x, y, height.clip(upper=height.quantile(0.9) + 1e-9), levels=20, cmap="viridis_r"
     )

@@ -30,6 +30,16 @@ def minimax_lower(
     return float(omega[0] * unit * bounds.max())
 
 
+def balanced_dimension(
+    n: int, omega: Array, gamma: Array, eigenvalues: Array, noise_variance: float, radius: float
+) -> int:
+    """The fixed m with the smallest worst-case risk. A coefficient that never varies is free."""
+    varying = np.where(eigenvalues > 1e-18 * eigenvalues.max(), eigenvalues, np.inf)
+    variances = noise_variance / n * np.cumsum(omega / varying)
+    beyond = truncation_bias(omega, gamma, radius)
+    return int(np.argmin(variances + np.append(beyond[1:], beyond[-1]))) + 1
+
+
 def truncation_bias(omega: Array, gamma: Array, radius: float) -> Array:
     """Entry m is the largest squared ω-norm of a slope's coefficients beyond the first m."""
     return np.asarray(radius * np.maximum.accumulate((omega / gamma)[::-1])[::-1])

@@ -70,7 +70,8 @@ def kernel(problem: Problem) -> Kernel:
 def evidence(problems: Sequence[Problem]) -> Evidence:
     """For one response `along` several priors. Those that fit it very closely get an SVD."""
     table = kernel_evidence(problems[0], [kernel(problem) for problem in problems])
-    for row in np.flatnonzero(_RELATIVE_LOG_PENALTIES[table.deviance.argmin(axis=1)] < _DELICATE):
+    best = _RELATIVE_LOG_PENALTIES[table.deviance.argmin(axis=1)]
+    for row in np.flatnonzero(best < _DELICATE).tolist():
         ridge = Ridge(problems[row], Prior.proper(np.eye(problems[row].design.shape[1])))
         penalties = np.exp(table.log_penalties[row])
         table.deviance[row], table.log_det[row] = ridge.reml(penalties), ridge.log_det(penalties)

@@ -125,7 +125,7 @@ def linearity(
     weights: Array,
     robust: Callable[[Array], Array] | None,
 ) -> tuple[str, float, float]:
-    """Add the square and cube of the linear fit and products of the leading `scores`, and test them.
+    """Test the square and cube of the linear fit, and products of the leading `scores`.
 
     The added terms depend on y only through the linear fit, so the F law is exact for Gaussian
     noise. `robust` maps rows of estimating scores to the covariance of their sum.

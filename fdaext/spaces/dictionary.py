@@ -61,7 +61,7 @@ def _stationary(space: Space, project: Array, t: Array) -> list[Shape]:
 
 
 def _learnt(size: int, project: Array, t: Array) -> list[Shape]:
-    """Slopes in which a few places matter: the curve there, its derivative, or a change of level."""
+    """Slopes in which a few places matter: the curve there, its derivative, or a jump."""
     centres = np.linspace(0, 1, min(size, _MOST_ATOMS))
     distance = (t[:, None] - centres) / max(_BUMP_WIDTH, 0.5 / size)
     bumps = np.exp(-(distance**2) / 2)

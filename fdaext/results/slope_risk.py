@@ -1,0 +1,100 @@
+"""The risk of a Fourier slope in its ω-norm, on the period mapped to [0, 1]."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fdaext._base import Array, options
+from fdaext.inputs.sequences import weight_sequence
+from fdaext.results.covariance import Error, error_at_tuning
+from fdaext.results.fit import Fit
+from fdaext.results.inference import Inference
+from fdaext.solvers import ellipsoid
+from fdaext.solvers.problem import Estimate
+from fdaext.solvers.projection import choose_projection
+from fdaext.solvers.series import eigenvalue_estimates
+
+# Weights are followed this far past the basis, beyond which ω_j / γ_j can only fall.
+_BEYOND_BASIS = 2
+
+
+def variance(fit: Fit, position: int, error: Error) -> float:
+    omega = fit.choices[position].details["omega"]
+    return float(omega @ (error.root[fit.slope_rows(position)][: len(omega)] ** 2).sum(axis=1))
+
+
+def worst_case(
+    inference: Inference, position: int, smoothness: Any, radius: Any
+) -> dict[str, float]:
+    """The figures that need an ellipsoid."""
+    fit = inference.fit
+    choice, radius = fit.choices[position], options.positive("radius", radius)
+    omega, gamma = _weights(choice.details, smoothness)
+    size = min(len(choice.details["omega"]), len(gamma))
+    own = variance(fit, position, inference.error())
+    series = fit.method.startswith("series")
+    bias = ellipsoid.bias_bound(
+        _response(fit, position, series)[:size, :size], omega, gamma, radius
+    )
+
+    eigenvalues = choice.details.get("known_eigenvalues")
+    if eigenvalues is None:
+        eigenvalues = eigenvalue_estimates(fit.problem.restricted(fit.layout.columns[position]))
+    # The fit's own residuals also hold whatever signal it leaves out.
+    noise = min(fit.scale, inference.error(0).scale) / fit.summary.weight * fit.summary.count
+    sequences = omega[:size], gamma[:size], eigenvalues[:size]
+    lower = ellipsoid.minimax_lower(fit.summary.count, *sequences, noise, radius)
+    if choice.searched and len(fit.choices) == 1:
+        balanced = ellipsoid.balanced_dimension(fit.summary.count, *sequences, noise, radius)
+        bias = min(bias, max(_by_way_of(inference, balanced, omega, gamma, radius) - own, 0))
+
+    figures = {"bias_bound": bias, "upper": own + bias, "minimax_lower": lower}
+    if choice.details.get("section") == 3:
+        beyond = ellipsoid.truncation_bias(omega, gamma, radius)
+        terms = (
+            7 * beyond[np.minimum(choice.path["m"], len(omega) - 1)] + 8 * choice.path["penalty"]
+        )
+        figures["theorem_leading_terms"] = float(terms.min())
+    return figures
+
+
+def _by_way_of(inference: Inference, m: int, omega: Array, gamma: Array, radius: float) -> float:
+    """A bound on the risk by the triangle inequality, through the projection at another m.
+
+    The ellipsoid alone allows a large coefficient just past a chosen m, but the data would have
+    shown it. This bound uses that.
+    """
+    fit, problem = inference.fit, inference.fit.problem
+    size = min(len(fit.choices[0].details["omega"]), len(gamma))
+    root = choose_projection(problem, None, 1, min(m, problem.dof // 2 | 1), size).prior.flat
+    other = replace(fit, estimate=Estimate.from_root(problem, root))
+    risk = variance(other, 0, error_at_tuning(other, inference.sandwich()))
+    risk += ellipsoid.bias_bound(_response(other, 0, False)[:size, :size], omega, gamma, radius)
+    distance = omega[:size] @ (fit.estimate.coefficients - other.estimate.coefficients)[:size] ** 2
+    return float((np.sqrt(distance) + np.sqrt(risk)) ** 2)
+
+
+def _weights(details: dict[str, Any], smoothness: Any) -> tuple[Array, Array]:
+    """ω and γ, as far as both are known."""
+    omega, order = details["omega"], details["order"]
+    size, least = len(omega) + _BEYOND_BASIS, max(order or 0, 0)
+    if order is not None:
+        omega = weight_sequence("risk", order, size)
+    elif details["risk"] == "prediction":
+        omega = np.append(omega, np.full(_BEYOND_BASIS, omega[-2:].max()))
+    if options.is_number(smoothness) and smoothness <= least:
+        raise ValueError(f"smoothness must exceed {least:g}, or the bias has no bound.")
+    gamma = weight_sequence("smoothness", smoothness, size)
+    size = min(len(omega), len(gamma))
+    if size <= details["m"]:
+        raise ValueError(f"The weights must run past m = {details['m']}; they stop at {size}.")
+    return omega[:size], gamma[:size]
+
+
+def _response(fit: Fit, position: int, series: bool) -> Array:
+    """The matrix from the true slope to the mean of its estimate."""
+    estimate, design, columns = fit.estimate, fit.problem.design, fit.layout.columns[position]
+    if series:  # under stationarity, as in the paper
+        return np.diag(estimate.inner.any(axis=1).astype(float))
+    return np.asarray(estimate.outer[columns] @ (design @ estimate.inner).T @ design[:, columns])
