@@ -18,7 +18,9 @@ from fdaext.results.auto import AutoResults
 from fdaext.results.base import FLMResults
 from fdaext.results.circular import CircularResults
 from fdaext.results.derivative import DerivativeResults
+from fdaext.results.influence import Influence
 from fdaext.results.loading import load
+from fdaext.solvers.hypotheses import HypothesisTest
 
 __version__ = version("fdaext")
 
@@ -34,6 +36,8 @@ __all__ = [
     "DerivativeResults",
     "FLMResults",
     "FitWarning",
+    "HypothesisTest",
+    "Influence",
     "SplineFLM",
     "SplineRegressor",
     "datasets",
