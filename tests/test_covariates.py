@@ -8,7 +8,7 @@ from helpers import HOURS, close, daily
 from skfda import FDataGrid
 from skfda.representation.basis import FourierBasis
 
-from fdaext import CircularFLM, DerivativeFLM, SplineFLM
+from fdaext import CircularFLM, DerivativeFLM, SplineFLM, load
 
 N = 120
 FIRST, SECOND = np.arange(55) * 24 / 55, np.arange(93) * 24 / 93
@@ -166,3 +166,32 @@ def test_new_covariates_are_matched_by_name_or_position(study):
 def test_numbers_held_as_text_are_not_taken_for_categories(study):
     with pytest.raises(ValueError, match="numbers as text"):
         SplineFLM(study["score"], study["left"], study["age"].astype(str))
+    with pytest.raises(ValueError, match="numbers as text"):
+        SplineFLM.from_formula("score ~ left + age", study.astype({"age": str}))
+
+
+def test_a_formula_reads_columns_as_covariates_does(study, tmp_path):
+    untidy = study.astype({"age": object, "sex": "string"}).assign(
+        band=pd.cut(study["age"], 3), site=pd.Categorical(np.resize([1, 2, 5], N)), log=np.nan
+    )
+    names = ["age", "sex", "band", "site"]
+    expected = SplineFLM(untidy["score"], untidy["left"], untidy[names]).fit().fittedvalues
+    formula = f"log(exp(score)) ~ left + {' + '.join(names)}"
+    SplineFLM.from_formula(formula, untidy).fit().save(tmp_path / "fit")
+    close(load(tmp_path / "fit").predict(untidy.astype({"site": int})), expected)
+
+
+def test_a_level_that_occurs_only_in_dropped_rows_is_no_term(study):
+    study["site"] = np.resize([1, 2, 3], N)
+    gappy = study.assign(score=study["score"].where(study["site"] > 1))
+    results = SplineFLM.from_formula("score ~ left + C(site)", gappy, missing="drop").fit()
+    expected = SplineFLM.from_formula("score ~ left + C(site)", study[study["site"] > 1]).fit()
+    pd.testing.assert_series_equal(results.params, expected.params)
+
+
+def test_a_formula_on_a_dict_takes_the_one_index_there_is(study):
+    wide = pd.DataFrame(study["left"].array.data_matrix[:, :, 0], study.index, FIRST)
+    data = {"y": study["score"].to_numpy(), "x": wide, "age": study["age"].to_numpy()}
+    results = SplineFLM.from_formula("y ~ x + age", data).fit()
+    pd.testing.assert_series_equal(results.predict(data), results.fittedvalues)
+    assert results.fittedvalues.index.equals(study.index)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import HOURS, close, daily, waves
-from skfda import FDataGrid
-from skfda.representation.basis import BSplineBasis, FourierBasis
+from skfda import FDataBasis, FDataGrid
+from skfda.preprocessing.dim_reduction import FPCA
+from skfda.representation.basis import BSplineBasis, CustomBasis, FourierBasis, MonomialBasis
 
 from fdaext import AutoFLM, CircularFLM, SplineFLM
 from fdaext.inputs import rows
@@ -110,7 +111,11 @@ def test_an_uneven_grid_gives_correct_integrals(model):
         [f"{(hour - 1) % 12 + 1:.0f}:00 {'AM' if hour < 12 else 'PM'}" for hour in HOURS],
         [datetime.time(int(hour)) for hour in HOURS],
         pd.to_timedelta(HOURS, unit="h"),
-        pd.date_range("2020-02-20", periods=24),
+        pd.date_range("2020-01-01", periods=24),
+        pd.period_range("2020-03-05", periods=24, freq="h"),
+        [f"X{hour:.0f}" for hour in HOURS],
+        range(24),
+        pd.MultiIndex.from_product([["load"], HOURS]),
     ],
 )
 def test_wide_tables(model, labels):
@@ -128,7 +133,7 @@ def test_clock_labels_that_run_past_midnight():
 
 
 def test_named_columns_are_matched_by_name():
-    table = pd.DataFrame(X, columns=[f"h{hour:.0f}" for hour in HOURS])
+    table = pd.DataFrame(X, columns=list("abcdefghijklmnopqrstuvwx"))
     results = SplineFLM(Y, table, grid=HOURS).fit()
     close(results.predict(table.iloc[:, ::-1]), results.fittedvalues)
     with pytest.raises(ValueError, match=r"\['age'\] are neither"):
@@ -253,3 +258,76 @@ def test_a_wide_grid(model):
     scores = random.standard_normal((60, 5))
     y = scores[:, 1] + 0.05 * random.standard_normal(60)
     close(fitted(model, y, scores @ waves(t, 5)), scores[:, 1], 0.05)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([*(f"h{k}" for k in range(23)), "age"], r"\['age'\] are neither"),
+        ([f"{k},5" for k in range(24)], "cannot be read.*grid="),
+        (pd.MultiIndex.from_product([["a", "b"], range(12)]), "more than one level"),
+    ],
+)
+def test_labels_that_cannot_be_read_are_refused(labels, message):
+    with pytest.raises(ValueError, match=message):
+        SplineFLM(Y, pd.DataFrame(X, columns=labels))
+
+
+def test_timestamps_keep_their_time_of_day():
+    def table(start):
+        return pd.DataFrame(X, columns=pd.date_range(start, periods=24, freq="h"))
+
+    results = CircularFLM(Y, table("2021-01-01")).fit()
+    close(results.predict(table("2022-06-01")), results.fittedvalues)
+    close(results.predict(pd.DataFrame(X)), results.fittedvalues)
+    with pytest.raises(ValueError, match=r"\[12, 35\]"):
+        results.predict(table("2021-01-01 12:00"))
+
+
+@pytest.mark.parametrize("how", ["standardise", "divide by area"])
+def test_normalised_spectra_give_a_slope_without_a_spurious_constant(model, real, how):
+    curves, table = real("tecator")
+
+    def normalised(step):
+        t, values = curves.grid_points[0][::step], curves.data_matrix[:, ::step, 0]
+        if how == "standardise":
+            return FDataGrid((values - values.mean(1)[:, None]) / values.std(1)[:, None], t)
+        return FDataGrid(values / np.trapezoid(values, t)[:, None], t)
+
+    results = model(table["fat"], normalised(1)).fit()
+    assert np.std(results.predict(normalised(3)) - table["fat"]) < 4
+    close(results.predict(normalised(1)), results.fittedvalues)
+    assert "up to a constant" in " ".join(str(results.summary()).split())
+    slope = results.slope(np.linspace(*results.slope.domain_range[0], 20_001))
+    assert abs(slope.mean()) < 1e-3 * slope.std()
+
+
+def test_unusual_bases(model):
+    curves = FDataGrid(daily(t=CLOSED)[1], CLOSED)
+    components = FPCA(7).fit(curves)
+    samples = [
+        FDataBasis(CustomBasis(fdata=components.components_), components.transform(curves)),
+        curves.to_basis(BSplineBasis(knots=[0, 0, 0, *range(0, 25, 2), 24, 24, 24])),
+        curves.to_basis(BSplineBasis((0, 24), 25, order=2)),
+        curves.to_basis(MonomialBasis(domain_range=(0, 24), n_basis=8)),
+    ]
+    assert all(model(Y, sample).fit().rsquared > 0.95 for sample in samples)
+
+
+def test_a_basis_that_stops_short_of_the_period_is_bridged():
+    curves = FDataGrid(X, HOURS)
+    results = CircularFLM(Y, curves).fit()
+    close(results.predict(curves.to_basis(BSplineBasis((0, 23), 18))), results.fittedvalues, 5e-3)
+
+
+def test_prediction_arguments_are_never_ignored():
+    z = pd.Series(np.cos(Y), name="age")
+    results = SplineFLM(Y, {"heat": X}, z).fit()
+    with pytest.raises(ValueError, match="pass X too"):
+        results.predict(covariates=z)
+    with pytest.raises(ValueError, match=r"needs the curves \['heat'\]"):
+        results.predict({"rain": X}, z)
+    with pytest.raises(ValueError, match=r"needs the covariates \['age'\]"):
+        results.predict(X, z.rename("mass"))
+    with pytest.raises(ValueError, match="index"):
+        results.get_prediction(X, z, weights=z.abs()[::-1])

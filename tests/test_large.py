@@ -97,7 +97,8 @@ def test_dask_on_a_cluster_matches_memory(model, client, chunks):
 def test_dask_with_gaps_on_the_local_scheduler(missing):
     gappy = X.copy()
     gappy[::9, 3] = np.nan
-    results = SplineFLM(Y, da.from_array(gappy, (3000, 24)), missing=missing).fit()
+    masked = np.ma.masked_equal(np.nan_to_num(gappy, nan=-999), -999)
+    results = SplineFLM(Y, da.from_array(masked, (3000, 24)), missing=missing).fit()
     close(results.resid, SplineFLM(Y, gappy, missing=missing).fit().resid)
     with pytest.raises(ValueError, match="1112 of 10000 rows"):
         SplineFLM(Y, da.from_array(gappy, (3000, 24))).fit()

@@ -110,3 +110,13 @@ def test_tecator_with_a_fifth_missing(real):
     y, X = table["fat"].to_numpy(), curves.data_matrix[:, :, 0]
     complete = held_out_error(SplineFLM, y, X, 160)
     assert held_out_error(SplineFLM, y, with_gaps(X, 0.2), 160, missing="impute") < 1.1 * complete
+
+
+def test_irregular_curves_on_another_domain_are_refused():
+    y, curves = irregular(50, (10, 10), noise=0.1)
+    results = SplineFLM(y, curves).fit()
+    one = FDataIrregular([0], curves.points[:10], curves.values[:10])
+    close(results.predict(one), results.fittedvalues[:1])
+    shrunk = FDataIrregular(curves.start_indices, curves.points / 24, curves.values)
+    with pytest.raises(ValueError, match=r"domain is \[0, 1\]"):
+        results.predict(shrunk)

@@ -93,3 +93,7 @@ def test_selection_plot_shows_what_was_searched(options, labels):
 
 def test_a_fixed_penalty_is_one_point():
     assert len(SplineFLM(Y, X).fit(penalty=1e-6).plot_selection().lines[0].get_xdata()) == 1
+
+
+def test_selection_plot_of_an_exact_fit():
+    assert DerivativeFLM(*daily(noise=0)).fit().plot_selection().has_data()

@@ -128,4 +128,4 @@ def test_a_slope_that_the_curves_cannot_show_is_left_at_zero():
 
 def test_an_operator_beyond_the_basis_is_refused():
     with pytest.raises(ValueError, match="no derivative of order 4"):
-        SplineFLM(*spline_sample(), operator=4)
+        SplineFLM(*spline_sample(), basis=BSplineBasis(n_basis=9), operator=4)

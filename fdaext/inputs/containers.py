@@ -120,12 +120,12 @@ def _from_table(table: Any, grid: Any, name: str) -> GridCurves:
     if isinstance(table, pd.Series):  # one row of a wide table
         table = table.to_frame().T
     index = labels = None
-    from_labels = grid is None
+    from_labels = grid is None and isinstance(table, pd.DataFrame)
     if isinstance(table, pd.DataFrame):
         index = table.index
         if not _numbered_by_default(table.columns):
             labels = tuple(map(str, table.columns.tolist()))
-            grid = _labelled_points(table.columns, name) if from_labels else grid
+        grid = _labelled_points(table.columns, name) if from_labels else grid
     values = real_array(table, name)
     if is_dask(values) and np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()

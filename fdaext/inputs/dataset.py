@@ -72,11 +72,12 @@ def check_dataset(
     if (responses == responses[0]).all(axis=0).any():
         raise ValueError("y is constant, so there is nothing to explain.")
 
+    lazy = is_dask(y) and kept is None and y.shape[0] == len(responses)
     described = () if frame is None else scalar.describe(frame)
     return Dataset(
         curves=curves,
         responses=responses,
-        lazy_responses=y.reshape(responses.shape) if is_dask(y) and kept is None else None,
+        lazy_responses=y.reshape(responses.shape) if lazy else None,
         response_names=_response_names(y, responses.shape[1]),
         covariates=described,
         covariate_values=responses[:, :0] if frame is None else scalar.encode(described, frame),

@@ -13,14 +13,19 @@ from fdaext.spaces.space import Domain
 
 _ROUNDING = 1e-6  # as a share of the domain
 _WIDEST_HOLE = 0.25
-# How far a basis or irregular points may miss a domain, such as 0..23 a period of 24.
-_LOOSE_END = 0.05
+# How far a basis or irregular points may miss a domain, such as months 1..12 a period of 12.
+_LOOSE_END = 0.1
 
 
 def with_points(curves: Curves, domain: Domain, closed: bool, name: str) -> Curves:
     """Columns whose points nothing states are spread evenly, up to the end only if `closed`."""
     if not isinstance(curves, GridCurves) or curves.points is not None:
         return curves
+    if curves.labels and all(any(map(str.isdigit, label)) for label in curves.labels):
+        raise ValueError(
+            f"The column labels of {name}, such as {curves.labels[0]!r}, seem to state its points "
+            "but cannot be read as numbers or times. Pass grid=."
+        )
     shape = curves.values.shape
     points = np.linspace(domain.start, domain.end, shape[1], endpoint=closed)
     return replace(curves, points=checked_grid(points, shape, name))
@@ -103,10 +108,8 @@ def check_coverage(
         covered = Domain(float(points[0]), float(points[-1]))
         fits = _grid_covers(points, domain, periodic, trained)
     elif isinstance(curves, IrregularCurves):
-        points = curves.points if len(curves.points) else np.array([domain.start])
-        covered = Domain(float(points.min()), float(points.max()))
-        ends = np.array([covered.start, covered.end])
-        fits = _shortfalls(ends, domain).min() >= -_LOOSE_END * domain.length
+        covered = curves.declared or domain
+        fits = _irregular_covers(curves.points, covered, domain)
     else:
         assert isinstance(curves, BasisCurves)
         assert curves.declared is not None
@@ -126,6 +129,16 @@ def check_coverage(
         )
 
 
+def _irregular_covers(points: Array, declared: Domain, domain: Domain) -> bool:
+    miss = _shortfalls(np.array([declared.start, declared.end]), domain) / domain.length
+    if np.abs(miss).max() <= _LOOSE_END:
+        return True
+    # Without a `domain_range` the points set it, and a few of them need not span much.
+    undeclared = len(points) > 0 and declared == Domain(points.min(), points.max())
+    needed = min((len(points) - 1) / 25, 0.8)
+    return bool(undeclared and miss.min() >= -_LOOSE_END and 1 - miss.sum() >= needed)
+
+
 def _grid_covers(points: Array, domain: Domain, periodic: bool, trained: Array | None) -> bool:
     steps, shortfalls = np.diff(points), _shortfalls(points, domain)
     known = np.array([domain.start, domain.end]) if trained is None else np.sort(trained)
@@ -137,7 +150,9 @@ def _grid_covers(points: Array, domain: Domain, periodic: bool, trained: Array |
     if steps.max() > max(_WIDEST_HOLE * domain.length, 2 * known_step):
         return False
     if periodic:
-        allowed = max(1.5 * steps.max(), min(known_shortfalls.sum(), _WIDEST_HOLE * domain.length))
+        hole = _WIDEST_HOLE * domain.length
+        usual = _LOOSE_END * domain.length if trained is None else known_shortfalls.sum()
+        allowed = max(min(1.5 * steps.max(), max(hole, usual)), min(usual, hole))
         return bool(shortfalls.sum() <= allowed)
     # No point may be missing that the grid's own spacing would put inside the domain.
     own = _end_steps(points)

@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fdaext._base import Array
 from fdaext.inputs.containers import holds_curves
+from fdaext.inputs.covariates import describe
+from fdaext.inputs.dataset import check_counts, common_index
 
 _ARITHMETIC = (
     *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Constant, ast.Name, ast.Load),
@@ -41,7 +44,9 @@ class ScalarTerms:
                 for name, levels in self.categories.items()
             },
         )
-        return _materialise(spec, _variables(data, self.variables))[0].iloc[:, 1:]
+        frame = _variables(data, self.variables, getattr(data, "index", None))
+        frame = frame.astype({name: "category" for name in frame if name in self.categories})
+        return _materialise(spec, frame)[0].iloc[:, 1:]
 
     def require_arithmetic(self) -> None:
         """formulaic runs factors as Python, so only harmless ones may travel in a file."""
@@ -53,7 +58,7 @@ class ScalarTerms:
         for expression in (x for term in self.terms for x, how in term if how == "python"):
             # Inside a string, backticks would make our reading differ from formulaic's.
             quoted = "`" in expression and re.search(r"""['"\\#]""", expression)
-            nodes = ast.walk(ast.parse(re.sub(r"`[^`]*`", "_", expression), mode="eval"))
+            nodes = _parse(expression)
             if quoted or not all(_harmless(node, allowed) for node in nodes):
                 raise ValueError(
                     f"The formula term {expression!r} is more than arithmetic, numpy's elementwise "
@@ -63,9 +68,12 @@ class ScalarTerms:
 
 
 def split_formula(
-    formula: str, data: Any
+    formula: str, data: Any, kept: Array | None = None
 ) -> tuple[pd.Series, dict[str, Any], pd.DataFrame, ScalarTerms]:
-    """The response, the curves by name, the covariate columns, and how to make them again."""
+    """The response, the curves by name, the covariate columns, and how to make them again.
+
+    Levels and transforms are learnt from the `kept` rows; the others come back as NaN.
+    """
     from formulaic import Formula, ModelSpec, SimpleFormula
     from formulaic.errors import FormulaicError
 
@@ -85,13 +93,14 @@ def split_formula(
     scalar = SimpleFormula([term for term in parsed.rhs if str(term) not in curves])
     if misused := sorted(functional & _names(scalar, data)):
         raise ValueError(f"Curves enter a formula only by their bare name, but {misused} do not.")
-    variables = sorted(_names(scalar, data))
-    covariates, spec = _materialise(ModelSpec(formula=scalar), _variables(data, variables))
     if not curves:
         raise ValueError(f"The formula names no curves; the data has {sorted(functional)}.")
-    response, _ = _materialise(
-        ModelSpec(formula=parsed.lhs), _variables(data, sorted(_names(parsed.lhs, data)))
-    )
+    variables, outcomes = sorted(_names(scalar, data)), sorted(_names(parsed.lhs, data))
+    index = common_index({name: data[name] for name in [*outcomes, *curves, *variables]})
+    frame = _variables(data, variables, index)
+    describe(frame[[name for name in frame if name in map(str, scalar)]])  # the usual checks
+    covariates, spec = _materialise(ModelSpec(formula=scalar), frame, kept)
+    response, _ = _materialise(ModelSpec(formula=parsed.lhs), _variables(data, outcomes, index))
     if response.shape[1] != 1:
         raise ValueError(f"The response must be one numeric column; got {list(response)}.")
 
@@ -103,29 +112,44 @@ def split_formula(
 
 
 def _names(formula: Any, data: Any) -> set[str]:
-    """The columns that a formula mentions. formulaic's own list misses some inside calls."""
+    """The columns that a formula uses. formulaic's own list misses some inside calls."""
     words: set[str] = set()
     for factor in (factor for term in formula for factor in term.factors):
-        found = re.findall(r"""`([^`]*)`|Q\(['"](.*?)['"]\)|(\w+)""", factor.expr)
-        words.update([factor.expr], *found)
+        words.add(factor.expr)
+        if factor.eval_method.value == "python":
+            words.update(*re.findall(r"""`([^`]*)`|\bQ\(['"](.*?)['"]\)""", factor.expr))
+            nodes = _parse(factor.expr)
+            called = [node.func for node in nodes if isinstance(node, ast.Call)]
+            words.update(n.id for n in nodes if isinstance(n, ast.Name) and n not in called)
     return {name for name in data if name in words}
 
 
-def _variables(data: Any, names: list[str]) -> pd.DataFrame:
+def _parse(expression: str) -> list[ast.AST]:
+    return list(ast.walk(ast.parse(re.sub(r"`[^`]*`", "_", expression), mode="eval")))
+
+
+def _variables(data: Any, names: list[str], index: Any) -> pd.DataFrame:
+    """Columns of the plain types that formulaic knows and that a file can hold."""
     if absent := [name for name in names if name not in data]:
         raise ValueError(f"The formula needs the columns {absent}.")
-    frame = pd.DataFrame({name: data[name] for name in names})
-    for name in names:
-        if isinstance(data[name], pd.Series) and not data[name].index.equals(frame.index):
-            raise ValueError(f"The index of {name!r} differs from that of the other columns.")
+    check_counts({"the data's index": index, **{name: data[name] for name in names}})
+    frame = pd.DataFrame({name: data[name] for name in names}, index).infer_objects()
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.StringDtype):
+            frame[name] = column.astype(object)
+        elif column.dtype == "category" and column.cat.categories.dtype.kind not in "fiub":
+            frame[name] = column.cat.rename_categories(str)
     return frame
 
 
-def _materialise(spec: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+def _materialise(
+    spec: Any, frame: pd.DataFrame, kept: Array | None = None
+) -> tuple[pd.DataFrame, Any]:
     """Rows with a missing value come back as NaN, for the model's own rule to judge."""
     from formulaic.errors import DataMismatchWarning, FormulaicError
 
-    complete = frame.reset_index(drop=True).dropna()
+    numbered = frame.reset_index(drop=True)
+    complete = (numbered if kept is None or frame.empty else numbered[kept]).dropna()
     for name in complete.select_dtypes("category"):
         complete[name] = complete[name].cat.remove_unused_categories()
     try:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fdaext._base import Array, options
 from fdaext.inputs import covariates as scalar
-from fdaext.inputs.containers import unpack
+from fdaext.inputs.containers import DEFAULT_NAME, unpack
 from fdaext.inputs.curves import Curves, GridCurves
 from fdaext.inputs.dataset import (
     check_counts,
@@ -79,7 +79,7 @@ class Layout:
                 X if covariates is None else covariates,
             )
         curves, beside = unpack(X, grid)
-        if len(curves) == len(names) == 1:
+        if len(curves) == len(names) == 1 and DEFAULT_NAME in (*curves, *names):
             curves = {names[0]: next(iter(curves.values()))}
         if absent := [name for name in names if name not in curves]:
             raise ValueError(f"The fit needs the curves {absent}; got {list(curves)}.")
@@ -111,6 +111,8 @@ class Layout:
         named = isinstance(covariates, Mapping | pd.DataFrame | None)
         if isinstance(covariates, pd.Series) and rows == 1 and set(names) <= set(covariates.index):
             covariates, named = covariates.to_dict(), True  # one row of a table
+        elif isinstance(covariates, pd.Series):
+            named = covariates.name is not None and names != ["x1"]
         elif not named and rows == 1 and np.ndim(covariates) == 1 and len(names) > 1:
             covariates = [list(covariates)]
         frame, labelled = gather_covariates(covariates, beside)

@@ -23,7 +23,7 @@ def real_array(values: Any, what: str) -> Any:
     if sparse.issparse(values):
         raise TypeError(f"{what} is a sparse matrix; pass a dense array.")
     if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), np.nan, real_array(values.data, what))
+        return _unmasked(np.ma.masked_array(real_array(values.data, what), values.mask))
     if not is_dask(values):
         try:
             values = np.asarray(values)
@@ -33,7 +33,8 @@ def real_array(values: Any, what: str) -> Any:
                 "go in a scikit-fda FDataIrregular."
             ) from None
     if values.dtype.kind in "fiub":
-        return values
+        # A Dask array does not always know that its chunks are masked.
+        return values.map_blocks(_unmasked, meta=np.zeros(0)) if is_dask(values) else values
     if values.dtype.kind == "c":
         raise ValueError(f"{what} holds complex values; only real numbers can be fitted.")
     if values.dtype.kind == "O" and not is_dask(values):
@@ -49,6 +50,10 @@ def own_floats(values: Any, what: str) -> Array:
     if np.isinf(floats).any():
         raise ValueError(f"{what} holds infinite values (inf).")
     return floats
+
+
+def _unmasked(values: Any) -> Any:
+    return np.ma.filled(values.astype(float, copy=False), np.nan)
 
 
 def _example(values: Any) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.inputs.curves import BasisCurves, Curves, GridCurves, IrregularCurves, block_rows
 from fdaext.inputs.domains import check_coverage
+from fdaext.inputs.levels import distant_level, share_one_mean
 from fdaext.inputs.recovery import Recovery
 from fdaext.spaces.bases import basis_map
-from fdaext.spaces.operators import integrals
+from fdaext.spaces.operators import gram, integrals
 from fdaext.spaces.sampling import CoordinateMap, sampling_map
 from fdaext.spaces.space import Domain, Space
 
@@ -57,6 +58,7 @@ class Predictor:
     domain: Domain
     space: Space
     level: float  # a constant taken from every curve before any arithmetic
+    normalised: bool  # whether the curves share one mean, so that the slope's mean is set to zero
     points: Array | None  # the training grid, which a plain array of new curves is taken to be on
     labels: tuple[str, ...] | None
     recovery: Recovery | None
@@ -67,17 +69,30 @@ class Predictor:
     def from_training(
         cls, name: str, curves: Curves, domain: Domain, space: Space, recovery: Recovery | None
     ) -> "Predictor":
-        level, points, labels = 0.0, None, None
+        level, normalised, points, labels = 0.0, False, None, None
         if isinstance(curves, GridCurves):
-            level, points, labels = _distant_level(curves.head(2)), curves.points, curves.labels
+            first_rows, points, labels = curves.head(2), curves.points, curves.labels
+            level, normalised = distant_level(first_rows), share_one_mean(curves, first_rows)
         names = curves.argument_name, curves.value_name
-        return cls(name, domain, space, level, points, labels, recovery, *names)
+        return cls(name, domain, space, level, normalised, points, labels, recovery, *names)
+
+    def centred(self, slopes: Array) -> Array:
+        """Slopes, in columns, less their means if the curves cannot show those."""
+        if not self.normalised:
+            return slopes
+        means = integrals(self.space)
+        return np.asarray(
+            slopes - np.outer(np.linalg.solve(gram(self.space), means), means @ slopes)
+        )
 
     def check(self, curves: Curves) -> Curves:
         """New curves, with the training grid if they state none, once they cover the domain."""
         if isinstance(curves, GridCurves) and (curves.points is None or self._knows(curves)):
             return replace(curves, points=self._training_points(curves))
-        check_coverage(curves, self.domain, self.space.periodic, self.points, self.name)
+        trained = self.points
+        if trained is None and self.recovery:  # irregular points mark a domain only roughly
+            trained = np.linspace(self.domain.start, self.domain.end, 21)
+        check_coverage(curves, self.domain, self.space.periodic, trained, self.name)
         return curves
 
     def read(self, curves: Curves) -> tuple[Any, Encoder]:
@@ -85,6 +100,10 @@ class Predictor:
         if isinstance(curves, GridCurves):
             assert curves.points is not None
             mapping = sampling_map(self.space, self.domain.to_unit(curves.points))
+            if self.normalised:
+                centring = self.centred(np.eye(self.space.size))
+                finish = centring if mapping.finish is None else mapping.finish @ centring
+                mapping = replace(mapping, finish=finish)
             gaps = (self.recovery, curves.points, self.domain) if self.recovery else None
             return curves.values, Encoder(mapping, self.level, gaps=gaps)
         if isinstance(curves, BasisCurves):
@@ -102,10 +121,15 @@ class Predictor:
         return values, Encoder(basis_map(basis, self.space, self.domain), offset=offset)
 
     def _knows(self, curves: GridCurves) -> bool:
-        """Whether a table's columns are those of the training table, in any order."""
-        if self.labels is None or curves.labels is None:
+        """Whether a table's columns are those of the training curves."""
+        if not curves.from_labels or self.points is None or curves.points is None:
             return False
-        return curves.from_labels and sorted(curves.labels) == sorted(self.labels)
+        if curves.labels is None:  # pandas' own numbering, unless those are the points themselves
+            return len(curves.points) == len(self.points) and set(curves.points) != set(self.points)
+        return self._has_our_labels(curves)
+
+    def _has_our_labels(self, curves: GridCurves) -> bool:
+        return bool(self.labels) and sorted(curves.labels or ()) == sorted(self.labels or ())
 
     def _training_points(self, curves: GridCurves) -> Array:
         rows, columns = curves.values.shape
@@ -119,18 +143,9 @@ class Predictor:
             )
         if self.labels is None or curves.labels in (None, self.labels):
             return self.points
-        if not self._knows(curves):
+        if not self._has_our_labels(curves):
             raise ValueError(
                 f"The columns of {self.name} are not labelled as they were in the fit."
             )
         position = {label: j for j, label in enumerate(self.labels)}
         return self.points[[position[label] for label in curves.labels or ()]]
-
-
-def _distant_level(first_rows: Array) -> float:
-    """The level of curves that sit so far from zero that sums of them would lose digits."""
-    seen = first_rows[np.isfinite(first_rows)]
-    if not seen.size:
-        return 0.0
-    low, high = float(seen.min()), float(seen.max())
-    return low if abs(low) > 100 * (high - low) else 0.0

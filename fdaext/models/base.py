@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fdaext._base import limits, options, warn
+from fdaext._base import Array, limits, options, warn
 from fdaext.inputs.curves import Curves, GridCurves, IrregularCurves
 from fdaext.inputs.dataset import check_dataset
 from fdaext.inputs.formula import ScalarTerms, split_formula
@@ -66,7 +66,16 @@ class FunctionalModel(options.NamesValidKeywords):
             Passed to the model. Unlike in statsmodels, rows with missing values are dropped only
             if ``missing="drop"``.
         """
-        y, curves, covariates, terms = split_formula(formula, data)
+        model = cls._from_terms(formula, data, None, keywords)
+        kept = model._data.kept
+        # Dropped rows may take a category with them, so the terms are learnt again without them.
+        return model if kept is None else cls._from_terms(formula, data, kept, keywords)
+
+    @classmethod
+    def _from_terms(
+        cls, formula: str, data: Any, kept: Array | None, keywords: dict[str, Any]
+    ) -> Self:
+        y, curves, covariates, terms = split_formula(formula, data, kept)
         model = cls(y, curves, covariates if covariates.shape[1] else None, **keywords)
         model._formula = terms
         return model

@@ -61,7 +61,7 @@ class DerivativeFLM(PenalisedModel):
             for name, own in self._each("order", order).items()
         }
         # The interior slope involves derivative 2p of φ, which should be continuous.
-        self._choose_spaces(basis, {name: 2 * own + 2 for name, own in self._orders.items()})
+        self._choose_spaces(basis, {name: (p, 2 * p + 2) for name, p in self._orders.items()})
         for name, space in self._spaces.items():
             require_derivative(space, self._orders[name], name)
 

@@ -24,16 +24,19 @@ _IRREGULAR_SPLINES = 40
 
 class PenalisedModel(FunctionalModel):
     def _choose_spaces(
-        self, basis: Any, spline_orders: dict[str, int] | None = None, dense: bool = False
+        self, basis: Any, needs: dict[str, tuple[int, int]] | None = None, dense: bool = False
     ) -> None:
-        """Each slope's space: the given basis, else the curves' own, else splines on their grid."""
+        """Each slope's space: the given basis, else the curves' own, else splines on their grid.
+
+        `needs` holds the derivative that a model takes, and the order of splines that it prefers.
+        """
         self._spaces: dict[str, Space] = {}
         for name, given in self._each("basis", basis).items():
             curves = self._data.curves[name]
             if given is None:
                 curves = with_points(curves, Domain(0, 1), True, name)
                 domain = plain_domain(curves)
-                space = _own_space(curves, domain, (spline_orders or {}).get(name, CUBIC), dense)
+                space = _own_space(curves, domain, *(needs or {}).get(name, (0, CUBIC)), dense)
             else:
                 space = _given_space(given)
                 domain = domain_of(given)
@@ -89,10 +92,13 @@ def _given_space(basis: Any) -> Space:
     return space
 
 
-def _own_space(curves: Curves, domain: Domain, order: int, dense: bool) -> Space:
+def _own_space(curves: Curves, domain: Domain, derivative: int, order: int, dense: bool) -> Space:
     if isinstance(curves, BasisCurves):
-        # Other bases, such as monomials, are too ill-conditioned to hold a slope.
-        return space_of(curves.basis) or splines_for(np.array([0.0, 1.0]), _MOST_SPLINES, order)
+        own = space_of(curves.basis)
+        if own is not None and own.has_derivative(derivative):
+            return own
+        # Monomials are too ill-conditioned to hold a slope, and broken lines too rough.
+        return splines_for(np.array([0.0, 1.0]), _MOST_SPLINES, order)
     assert isinstance(curves, GridCurves | IrregularCurves)
     assert curves.points is not None
     if isinstance(curves, IrregularCurves):

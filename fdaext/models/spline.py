@@ -58,7 +58,7 @@ class SplineFLM(PenalisedModel):
             for name, own in self._each("operator", operator).items()
         }
         orders = {name: _highest_order(own) for name, own in operators.items()}
-        self._choose_spaces(basis, {name: max(CUBIC, order + 1) for name, order in orders.items()})
+        self._choose_spaces(basis, {name: (k, max(CUBIC, k + 1)) for name, k in orders.items()})
         self._shapes = {}
         for name, own in operators.items():
             space, curves = self._spaces[name], self._data.curves[name]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fdaext._base import Array, options
 from fdaext._base.threads import one_blas_thread
+from fdaext.inputs.dataset import common_index
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.results import sample
 from fdaext.results.bands import band
@@ -46,7 +47,7 @@ class FLMResults(Estimates):
         ndarray, Series or Dask array
             A Series if the input has an index; a lazy Dask array if the curves are one.
         """
-        if X is None:
+        if _training_rows(X, covariates, grid):
             return self.fittedvalues
         values, index = self._apply(X, covariates, grid, self._fit.parameters[:, None])
         return values[:, 0] if index is None or is_dask(values) else pd.Series(values[:, 0], index)
@@ -75,7 +76,7 @@ class FLMResults(Estimates):
         fit = self._fit
         error = self._inference.error(0 if fit.searched else None)
         matrix = np.column_stack([fit.parameters, error.bias, error.root])
-        if X is None:
+        if _training_rows(X, covariates, grid):
             rows = self._inference.rows
             values, index = (
                 matrix[0] + sample.centred_products(fit, rows, matrix[1:]),
@@ -84,6 +85,8 @@ class FLMResults(Estimates):
             weights = rows.weights if weights is None else weights
         else:
             values, index = self._apply(X, covariates, grid, matrix)
+        if isinstance(weights, pd.Series) and index is not None:
+            common_index({"the curves": index.to_series(), "weights": weights})
         precisions = own_floats(1 if weights is None else weights, "weights").ravel()
         if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
             raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
@@ -326,3 +329,9 @@ class FLMResults(Estimates):
             "basis": f"{predictor.space.size} {kind}",
             **values,
         }
+
+
+def _training_rows(X: Any, covariates: Any, grid: Any) -> bool:
+    if X is None and (covariates is not None or grid is not None):
+        raise ValueError("covariates= and grid= describe new curves, so pass X too.")
+    return X is None

@@ -73,7 +73,9 @@ class Fit:
 
     def with_covariates(self, slopes: Array) -> Array:
         """Changes of the slope, in columns, as changes of all centred parameters."""
-        count = self.covariates
+        count, layout = self.covariates, self.layout
+        pairs = zip(layout.predictors, layout.columns, strict=True)
+        slopes = np.vstack([predictor.centred(slopes[columns]) for predictor, columns in pairs])
         overlap = covariate_inverse(self.summary, count) @ self.summary.root[:count, count:-1]
         return np.vstack([np.zeros((1, slopes.shape[1])), -overlap @ slopes, slopes])
 

@@ -99,7 +99,8 @@ def _penalties(ax: Any, path: pd.DataFrame, chosen: dict[str, float], method: st
         ax.axvline(chosen[across], **_CHOSEN)
         ax.set(xscale="log", xlabel=across, ylabel=label)
         return
-    near = np.abs(np.log10(path[across] / chosen[across])) < _SHOWN_DECADES
+    distance = np.abs(np.log10(path[across] / chosen[across]))
+    near = distance <= max(_SHOWN_DECADES, distance.quantile(0.25))
     x, y, height = np.log10(path[across][near]), np.log10(path[others[0]][near]), height[near]
     surface = ax.tricontourf(
         x, y, height.clip(upper=height.quantile(0.9) + 1e-9), levels=20, cmap="viridis_r"

@@ -35,7 +35,7 @@ _KEYS: dict[type, tuple[str, ...]] = {
     Choice: ("values", "path", "searched", "details"),
     Noise: ("cov_type", "use_correction", "maxlags", "clusters"),
     RowStatistics: ("sandwich", "held_out", "no_effect"),
-    Predictor: ("name", "level", "points", "labels", "argument_name", "value_name"),
+    Predictor: ("name", "level", "normalised", "points", "labels", "argument_name", "value_name"),
     Domain: ("start", "end"),
     FourierSpace: ("size",),
     SplineSpace: ("knots", "order"),

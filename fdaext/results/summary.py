@@ -119,6 +119,12 @@ def _notes(fit: Fit) -> list[str]:
         notes.append(
             f"Gaps in {', '.join(recovered)} are recovered from the curves' mean and covariance."
         )
+    notes += [
+        f"The curves of {item.name} share one mean, so their slope is known only up to a constant. "
+        "It is given with mean zero."
+        for item in fit.layout.predictors
+        if item.normalised
+    ]
     return notes
 
 
