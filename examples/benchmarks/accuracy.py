@@ -1,6 +1,6 @@
 """Test errors on the twelve real tasks and in simulation, as ratios to the peers'.
 
-Pass "real" or "simulated" for one part. The simulations include refund::pfr if R has it.
+Pass "real", "resplit" or "simulated" for one part. The last includes refund::pfr if R has it.
 """
 
 import sys
@@ -11,7 +11,10 @@ import pandas as pd
 import refund
 import scenarios
 from scipy.stats import gmean
+from skfda import FDataGrid
 from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from tasks import twelve_tasks
 
 from fdaext import AutoFLM, DerivativeFLM, SplineFLM
@@ -40,12 +43,33 @@ def real():
     print(pd.DataFrame(ratios, list(FITS)).round(3).to_string(), end="\n\n")
 
 
+def resplit():
+    """On random splits of the training rows, which are far less noisy than the fixed ones."""
+
+    def ridge_cv(y, X, _):
+        values = FunctionTransformer(lambda curves: curves.data_matrix[:, :, 0])
+        return make_pipeline(values, RidgeCV(np.logspace(-8, 6, 57))).fit(X, y)
+
+    random, ratios = np.random.default_rng(1000), {}
+    for task in (task.resplit(100, random) for task in twelve_tasks()):
+        ratios[task.name] = pd.Series({name: task.error(fit) for name, fit in FITS.items()})
+        ratios[task.name] /= task.error(ridge_cv)
+    table = pd.DataFrame(ratios).T
+    table.loc["geometric mean"] = gmean(table)
+    print("Over RidgeCV, on random splits", table.round(3).to_string(), sep="\n", end="\n\n")
+
+
 def linear_predictors(problem):
-    """Each method's intercept, and its weights on the samples."""
-    results = AutoFLM(problem.y, problem.X, grid=problem.t, period=problem.period).fit()
+    """Each method's intercept, its weights on the samples, and the slope that it reports."""
+    size = len(problem.t)
+    curves = FDataGrid(problem.X, problem.t, domain_range=(0, 1))
+    results = AutoFLM(problem.y, curves, period=problem.period).fit()
+    weights = results.predict(np.eye(size)) - results.intercept
     ridge = RidgeCV(np.logspace(-4, 6, 20)).fit(problem.X, problem.y)
-    weights = results.predict(np.eye(len(problem.t))) - results.intercept
-    return {"AutoFLM": (results.intercept, weights), "RidgeCV": (ridge.intercept_, ridge.coef_)}
+    return {
+        "AutoFLM": (results.intercept, weights, results.slope(problem.t).ravel()),
+        "RidgeCV": (ridge.intercept_, ridge.coef_, ridge.coef_ * size),
+    }
 
 
 def simulated():
@@ -55,11 +79,11 @@ def simulated():
         fits = [linear_predictors(problem) for problem in problems]
         if refund.available():
             for own, fit in zip(fits, refund.pfr((p.t, p.X, p.y) for p in problems), strict=True):
-                own["pfr"] = fit.intercept, fit.weights
+                own["pfr"] = fit.intercept, fit.weights, fit.weights * len(fit.weights)
         for scenario, problem, own in zip(scenarios.SCENARIOS, problems, fits, strict=True):
             row = {("scenario", ""): scenario, ("family", ""): scenario.family}
-            for name, (intercept, weights) in own.items():
-                row["slope", name] = problem.slope_error(weights * len(weights))
+            for name, (intercept, weights, slope) in own.items():
+                row["slope", name] = problem.slope_error(slope)
                 row["excess", name] = problem.excess_error(intercept, weights * len(weights))
             rows.append(row)
     table = pd.DataFrame(rows, columns=pd.MultiIndex.from_tuples(rows[0]))
@@ -80,5 +104,5 @@ def simulated():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("real", "simulated"):
-        {"real": real, "simulated": simulated}[part]()
+    for part in sys.argv[1:] or ("real", "resplit", "simulated"):
+        {"real": real, "resplit": resplit, "simulated": simulated}[part]()

@@ -3,8 +3,6 @@
 The fixed splits of accuracy.py play no part. Errors are relative to plain REML (cost 0).
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
@@ -15,14 +13,6 @@ from fdaext.solvers import derivative
 
 COSTS = (0, 0.5, 1, 2, 4, 8)
 SPLITS = 100
-
-
-def resplit(task, random):
-    """Random splits that leave out an eighth. For the doughs, of the calibration rows alone."""
-    train, test = task.splits[0]
-    rows = train if len(task.splits) == 1 else np.concatenate([train, test])
-    orders = [random.permutation(rows) for _ in range(SPLITS if len(rows) < 1000 else 5)]
-    return replace(task, splits=[(o[len(o) // 8 :], o[: len(o) // 8]) for o in orders])
 
 
 def simulated_error(n, value_at):
@@ -38,7 +28,7 @@ def simulated_error(n, value_at):
 
 def main():
     random = np.random.default_rng(0)
-    tasks = [resplit(task, random) for task in twelve_tasks()]
+    tasks = [task.resplit(SPLITS, random) for task in twelve_tasks()]
     real, simulated = {}, {}
     for cost in COSTS:
         derivative.LENGTH_COST = cost

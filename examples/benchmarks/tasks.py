@@ -1,7 +1,7 @@
 """The real data sets, from the folder that FDAEXT_DATA names. docs/benchmarks.md lists them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +49,13 @@ class Task:
             for train, test in self.splits
         ]
         return float(np.mean(np.concatenate(errors) ** 2))
+
+    def resplit(self, count, random):
+        """Random splits that leave out an eighth. For the doughs, of the calibration rows alone."""
+        train, test = self.splits[0]
+        rows = train if len(self.splits) == 1 else np.concatenate([train, test])
+        orders = [random.permutation(rows) for _ in range(count if len(rows) < 1000 else 5)]
+        return replace(self, splits=[(o[len(o) // 8 :], o[: len(o) // 8]) for o in orders])
 
 
 def twelve_tasks():

@@ -61,7 +61,8 @@ class Fit:
         return sum(choice.searched for choice in self.choices)
 
     def scales(self, derivative: int = 0) -> list[Scale]:
-        return [Scale(*smoothness_scale(item.space, derivative)) for item in self.layout.predictors]
+        spaces = (item.space for item in self.layout.predictors)
+        return [Scale(*smoothness_scale(space, derivative), space.periodic) for space in spaces]
 
     @cached_property
     def parameters(self) -> Array:

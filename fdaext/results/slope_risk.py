@@ -47,7 +47,9 @@ def worst_case(
     lower = ellipsoid.minimax_lower(fit.summary.count, *sequences, noise, radius)
     if choice.searched and len(fit.choices) == 1:
         balanced = ellipsoid.balanced_dimension(fit.summary.count, *sequences, noise, radius)
-        bias = min(bias, max(_by_way_of(inference, balanced, omega, gamma, radius) - own, 0))
+        indirect = max(_by_way_of(inference, balanced, omega, gamma, radius) - own, 0)
+        # Past the balanced dimension, a coefficient may have been chosen for its large noise.
+        bias = max(bias, indirect) if choice.details["m"] > balanced | 1 else min(bias, indirect)
 
     figures = {"bias_bound": bias, "upper": own + bias, "minimax_lower": lower}
     if choice.details.get("section") == 3:

@@ -33,6 +33,7 @@ class Scale:
 
     directions: Array
     cycles: Array
+    periodic: bool
 
     def prior(self, decay: float, knee: float = 1) -> Prior:
         """Standard deviations that are level up to `knee` cycles, then fall as a power."""
@@ -69,6 +70,8 @@ def weigh_priors(
 
 def _weigh(problem: Problem, scale: Scale, derivative: int) -> tuple[Mixture, list[Ridge]]:
     kinds = [kind for kind in _PRIORS if not derivative or kind[0] >= min(derivative + 1, 12)]
+    if derivative and scale.periodic:  # with no free ends to allow for, late knees only widen it
+        kinds = [(decay, knee / 2 if knee > 1 else knee) for decay, knee in kinds]
     shapes = [scale.prior(*kind) for kind in kinds]
     ridges = [Ridge(problem, shape) for shape in shapes]
     penalties = np.exp([np.linspace(*r.log_penalty_range(), _PENALTY_COUNT) for r in ridges])
