@@ -128,6 +128,12 @@ def test_calibrated_series_is_free_of_units():
     close(second.fittedvalues, first.fittedvalues)
 
 
+def test_a_slope_that_the_printed_threshold_wipes_out_is_reported():
+    y, X = daily()
+    with pytest.warns(FitWarning, match="slope is zero.*rescale"):
+        CircularFLM(y, X / 1000).fit("series", m=3)
+
+
 def test_the_search_widens_for_a_slope_with_many_harmonics():
     sample = simulate.circular((np.ones(101), np.arange(101) < 61), 1000, snr=100, seed=0)
     assert CircularFLM(sample.y, sample.X).fit().m == 61

@@ -46,6 +46,19 @@ def test_clustered_errors_widen_bands_and_weaken_tests(model):
     assert clustered.test_linearity().pvalue > 0.01 > plain.test_linearity().pvalue
 
 
+@pytest.mark.parametrize("kind", [CircularFLM, SplineFLM])
+def test_intervals_cover_for_a_covariate_that_the_curves_predict(kind):
+    covered = []
+    for seed in range(100):
+        sample = simulate.circular("bumps", 100, points=64, seed=seed)
+        z = sample.X.data_matrix[:, 19, 0] + 0.3 * np.random.default_rng([1, seed]).standard_normal(
+            100
+        )
+        low, high = kind(sample.y, sample.X, z).fit().conf_int().loc["x1"]
+        covered.append(low < 0 < high)
+    assert np.mean(covered) >= 0.9
+
+
 def test_influence_matches_statsmodels(least_squares):
     model, ols = least_squares
     ours, theirs = model.fit(m=3).get_influence(), ols.fit().get_influence()

@@ -7,7 +7,7 @@ from skfda.representation import FDataIrregular
 from skfda.representation.basis import BSplineBasis
 from sklearn.model_selection import cross_val_score
 
-from fdaext import CircularFLM, SplineFLM, SplineRegressor
+from fdaext import CircularFLM, SplineFLM, SplineRegressor, simulate
 
 
 def with_gaps(values, share, rows=slice(None)):
@@ -70,6 +70,15 @@ def test_imputation_does_not_depend_on_units_or_row_order():
     first = SplineFLM(y, X, grid=HOURS, missing="impute").fit()
     second = SplineFLM(y[::-1], 500 + 30 * X[::-1], grid=7 + HOURS / 3, missing="impute").fit()
     close(second.fittedvalues[::-1], first.fittedvalues, 1e-6)
+
+
+def test_intervals_widen_for_a_long_gap_in_a_new_curve():
+    sample = simulate.circular("bumps", 1300, snr=50, points=64, seed=0)
+    X, y = sample.X.data_matrix[:, :, 0].copy(), sample.y[300:]
+    X[300:, 10:30] = np.nan
+    results = CircularFLM(sample.y[:300], X[:300], missing="impute").fit()
+    frame = results.get_prediction(X[300:]).summary_frame()
+    assert 0.9 < np.mean((frame["obs_ci_lower"] < y) & (y < frame["obs_ci_upper"])) < 0.98
 
 
 def test_an_empty_curve_is_not_made_up():

@@ -1,6 +1,6 @@
 """Times default fits, tuning included, beside RidgeCV and whichever other peers are installed.
 
-Everything runs on one thread. Pass --quick to skip the largest size and the slow peers' large ones.
+Everything runs on one thread. Pass --quick to skip the largest size and the other peers.
 """
 
 import sys
@@ -23,6 +23,8 @@ from fdaext import AutoFLM, CircularFLM, DerivativeFLM, SplineFLM
 
 SIZES = ((200, 100), (2_000, 256), (20_000, 256), (100_000, 512))
 MODELS = (CircularFLM, DerivativeFLM, SplineFLM, AutoFLM)
+# A peer that takes this many seconds at one size is not run at the larger ones.
+PATIENCE = 8
 
 
 def seconds(work, budget=1.0):
@@ -71,22 +73,29 @@ def fdars(y, X):
     return regression.fregre_lm(values, y, best)
 
 
+def pfr_seconds(y, X):
+    return refund.pfr([(X.grid_points[0], X.data_matrix[:, :, 0], y)])[0].seconds
+
+
+def timer(fit):
+    return lambda y, X: seconds(lambda: fit(y, X))
+
+
 def main():
     quick = "--quick" in sys.argv
+    timers = {
+        model.__name__: timer(lambda y, X, model=model: model(y, X).fit()) for model in MODELS
+    }
+    timers["RidgeCV"] = timer(ridge_cv)
+    if not quick:
+        timers["scikit-fda"] = timer(scikit_fda)
+        timers.update({"fdars": timer(fdars)} if find_spec("fdars") else {})
+        timers.update({"refund::pfr": pfr_seconds} if refund.available() else {})
     table = {}
     for n, points in SIZES[:3] if quick else SIZES:
         y, X = sample(n, points)
-        times = {model.__name__: seconds(lambda: model(y, X).fit()) for model in MODELS}  # noqa: B023
-        peers = {"RidgeCV": ridge_cv}
-        if not quick:
-            peers["scikit-fda"] = scikit_fda
-            peers.update({"fdars": fdars} if find_spec("fdars") else {})
-        times.update({name: seconds(lambda: peer(y, X)) for name, peer in peers.items()})  # noqa: B023
-        if refund.available() and not quick:
-            times["refund::pfr"] = refund.pfr([(X.grid_points[0], X.data_matrix[:, :, 0], y)])[
-                0
-            ].seconds
-        table[f"{n:,} x {points}"] = times
+        times = table[f"{n:,} x {points}"] = {name: run(y, X) for name, run in timers.items()}
+        timers = {name: run for name, run in timers.items() if times[name] < PATIENCE}
     times = pd.DataFrame(table)
     print("Milliseconds", (1000 * times).round(2).to_string(), sep="\n", end="\n\n")
     ratios = times.loc["RidgeCV"] / times.iloc[: len(MODELS)]

@@ -12,7 +12,7 @@ import pandas as pd
 from fdaext._base import Array, options
 from fdaext.inputs import covariates as scalar
 from fdaext.inputs.containers import DEFAULT_NAME, unpack
-from fdaext.inputs.curves import Curves, GridCurves
+from fdaext.inputs.curves import Curves, GridCurves, block_rows
 from fdaext.inputs.dataset import (
     check_counts,
     common_index,
@@ -69,6 +69,19 @@ class Layout:
             total = term if total is None else term + total
         return total, index
 
+    def gap_variance(self, X: Any, covariates: Any, grid: Any, slopes: Array) -> Array | float:
+        """What the gaps in new gridded curves add to the variance of their predictions."""
+        total: Array | float = 0.0
+        if not any(item.recovery for item in self.predictors):
+            return total
+        curves = self._new_data(X, covariates, grid)[0]
+        for predictor, columns in zip(self.predictors, self.columns, strict=True):
+            if predictor.recovery and isinstance(curves[predictor.name], GridCurves):
+                total = total + _gap_variance(
+                    *predictor.read(curves[predictor.name]), slopes[columns]
+                )
+        return total
+
     def _new_data(
         self, X: Any, covariates: Any, grid: Any
     ) -> tuple[dict[str, Curves], Array | None, Any]:
@@ -119,6 +132,18 @@ class Layout:
         if not named and frame.shape[1] == len(names):
             frame = frame.set_axis(names, axis=1)
         return frame, labelled
+
+
+def _gap_variance(values: Any, encoder: Encoder, slope: Array) -> Array:
+    assert encoder.gaps is not None
+    (recovery, points, domain), weights = encoder.gaps, encoder.map.pull_back(slope)
+    step = block_rows(len(points))
+    blocks = (
+        np.asarray(values[start : start + step], float) for start in range(0, len(values), step)
+    )
+    return np.concatenate(
+        [recovery.gap_variance(block, points, domain, weights) for block in blocks]
+    )
 
 
 def _project(encoder: Encoder, coefficients: Array, name: str, values: Any) -> Array:

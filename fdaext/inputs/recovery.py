@@ -29,6 +29,7 @@ class Recovery:
     space: SplineSpace
     mean: Array
     precision: Array  # of the coefficients, times the noise variance
+    noise: float
 
     def coefficients(self, curves: IrregularCurves, domain: Domain) -> Array:
         """The spline coefficients of each recovered curve."""
@@ -47,6 +48,21 @@ class Recovery:
         filled[missing] = recovered[missing[gappy]]
         return filled
 
+    def gap_variance(self, values: Array, points: Array, domain: Domain, weights: Array) -> Array:
+        """For each row of a grid, the variance that its gaps leave in ``fill(...) @ weights``."""
+        missing, variances = np.isnan(values), np.zeros(len(values))
+        gappy = np.flatnonzero(missing.any(axis=1))
+        if not len(gappy):
+            return variances
+        seen = IrregularCurves.observed(values[gappy], points)
+        factors = _Equations.build(self.space, seen, domain, self.mean).solve(self.precision)
+        splines = self.space.values(np.clip(domain.to_unit(points), 0, 1))
+        for row, (_, factor) in zip(gappy, factors, strict=True):
+            unseen = weights * missing[row]
+            spread = lapack.dtrtrs(factor, unseen @ splines, trans=1)[0]
+            variances[row] = self.noise * (spread @ spread + unseen @ unseen)
+        return variances
+
 
 def learn_recovery(curves: Curves, domain: Domain) -> Recovery:
     if isinstance(curves, GridCurves):
@@ -64,13 +80,15 @@ def learn_recovery(curves: Curves, domain: Domain) -> Recovery:
     space = splines_for(points, min(size, len(points)))
     level = np.full(space.size, curves.values.mean())
     equations = _Equations.build(space, curves, domain, level)
-    shift, precision = _expectation_maximisation(space, equations, float(curves.values.var()))
-    return Recovery(space, level + shift, precision)
+    shift, precision, noise = _expectation_maximisation(
+        space, equations, float(curves.values.var())
+    )
+    return Recovery(space, level + shift, precision, noise)
 
 
 def _expectation_maximisation(
     space: SplineSpace, equations: "_Equations", variance: float
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, float]:
     directions, cycles = smoothness_scale(space)
     to_smooth = np.linalg.inv(directions)
     # The flat directions are known only up to a rotation, so they are not shrunk apart.
@@ -99,7 +117,7 @@ def _expectation_maximisation(
         # Dividing by the residual degrees of freedom converges far faster than EM's own update.
         left = len(equations.values) - count * space.size + np.sum(inverses * current)
         noise = max(equations.squares(solutions) / max(left, 1), 1e-14 * variance)
-    return mean, precision()
+    return mean, precision(), noise
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,13 @@ class Rule:
         choice = self._described(choice, omega, section=section, known_eigenvalues=known)
         if self.constant and self.m is None:
             choice = replace(choice, values={"penalty": self.constant})
-        return estimate, choice, _stationarity_notes(problem, choice.details["m"])
+        notes = _stationarity_notes(problem, choice.details["m"])
+        if not rule.usable.any():
+            notes.append(
+                "Every eigenvalue is below the threshold 1/n of (1.4), so the slope is zero. That "
+                'threshold depends on the unit of X: rescale X, or use method="projection".'
+            )
+        return estimate, choice, notes
 
     def _series_rule(self, problem: Problem, omega: Array, eigenvalues: Array) -> series.SeriesRule:
         n = problem.count

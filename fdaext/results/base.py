@@ -52,6 +52,7 @@ class FLMResults(Estimates):
         values, index = self._apply(X, covariates, grid, self._fit.parameters[:, None])
         return values[:, 0] if index is None or is_dask(values) else pd.Series(values[:, 0], index)
 
+    @one_blas_thread
     def get_prediction(
         self, X: Any = None, covariates: Any = None, *, grid: Any = None, weights: Any = None
     ) -> Any:
@@ -91,6 +92,9 @@ class FLMResults(Estimates):
         if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
             raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
         mean, variance = np.asarray(np.stack([values[:, 0], (values[:, 1:] ** 2).sum(axis=1)]))
+        if X is not None:
+            slopes = fit.parameters[1 + fit.covariates :]
+            variance = variance + fit.layout.gap_variance(X, covariates, grid, slopes)
         return PredictionResults(mean, variance, error.scale / precisions, error.dof, "t", index)
 
     @one_blas_thread

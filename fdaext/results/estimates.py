@@ -49,7 +49,7 @@ class Estimates(options.NamesValidKeywords):
         return pd.Series(self._fit.to_user @ self._fit.parameters, self._labels)
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`, taking m or the penalties as given."""
+        """The covariance of `params`; the slope's part takes m or the penalties as given."""
         root = self._fit.to_user @ self._inference.error().root
         return pd.DataFrame(root @ root.T, self._labels, self._labels)
 
@@ -147,7 +147,7 @@ class Estimates(options.NamesValidKeywords):
         """The chosen values, named after the keywords of ``fit`` that reproduce them.
 
         With several predictors the index has a second level, so ``penalties["penalty"]`` is a
-        Series by predictor, which ``fit`` accepts.
+        Series by predictor, which ``fit`` accepts; ``fit(**penalties)`` is for one predictor.
         """
         each = [pd.Series(choice.values, dtype=float) for choice in self._fit.choices]
         if len(each) == 1:

@@ -9,6 +9,7 @@ from fdaext._base import Array
 from fdaext._base.threads import one_blas_thread
 from fdaext.inputs.rows import Rows
 from fdaext.results import sample
+from fdaext.results.confounding import allow_for_confounding
 from fdaext.results.covariance import Error, error_after_tuning, error_at_tuning
 from fdaext.results.fit import Fit
 from fdaext.results.noise import Noise
@@ -64,6 +65,8 @@ class Inference:
         if derivative not in self._errors:
             if derivative is None:
                 error = error_at_tuning(self.fit, self.sandwich())
+                if self.fit.searched and self.fit.covariates:
+                    error = allow_for_confounding(self.fit, error, self.sandwich())
             else:
                 error = error_after_tuning(self.fit, self.sandwich(), derivative)
             self._errors[derivative] = replace(error, dof=self.noise.dof(error.dof))
@@ -76,7 +79,8 @@ class Inference:
         if self.known.held_out is None:
             count = fit.summary.count
             squares = sample.held_out_errors(fit, self.rows) ** 2 * (count / fit.summary.weight)
-            spread = self.noise.sum_covariance((squares - squares.mean())[:, None]).item()
+            shares = self.rows.weights * (count / fit.summary.weight)
+            spread = self.noise.sum_covariance((squares - squares.mean() * shares)[:, None]).item()
             self.known.held_out = [float(squares.mean()), spread / count / (count - 1)]
         mean, variance = self.known.held_out
         # A sample without large errors underrates their variance, so the Gaussian one is a floor.
@@ -103,6 +107,8 @@ class Inference:
         directions = hypotheses.signal_directions(
             fit.problem, fit.layout.columns, fit.scales(), everyone
         )
+        if self.noise.dependent:  # such noise passes for signal, and the linear fit would hold it
+            directions = directions[:, : hypotheses.QUADRATIC_DIRECTIONS]
         scores = sample.centred_products(
             fit, self.rows, np.pad(directions, ((fit.covariates, 0), (0, 0)))
         )

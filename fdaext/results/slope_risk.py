@@ -29,6 +29,11 @@ def worst_case(
 ) -> dict[str, float]:
     """The figures that need an ellipsoid."""
     fit = inference.fit
+    if len(fit.choices) > 1:
+        raise ValueError(
+            "An ellipsoid bounds the bias only with one functional predictor: with several, what "
+            "one slope leaves out biases the others."
+        )
     choice, radius = fit.choices[position], options.positive("radius", radius)
     omega, gamma = _weights(choice.details, smoothness)
     size = min(len(choice.details["omega"]), len(gamma))
@@ -45,7 +50,7 @@ def worst_case(
     noise = min(fit.scale, inference.error(0).scale) / fit.summary.weight * fit.summary.count
     sequences = omega[:size], gamma[:size], eigenvalues[:size]
     lower = ellipsoid.minimax_lower(fit.summary.count, *sequences, noise, radius)
-    if choice.searched and len(fit.choices) == 1:
+    if choice.searched:
         balanced = ellipsoid.balanced_dimension(fit.summary.count, *sequences, noise, radius)
         indirect = max(_by_way_of(inference, balanced, omega, gamma, radius) - own, 0)
         # Past the balanced dimension, a coefficient may have been chosen for its large noise.

@@ -39,7 +39,7 @@ _KEYS: dict[type, tuple[str, ...]] = {
     Domain: ("start", "end"),
     FourierSpace: ("size",),
     SplineSpace: ("knots", "order"),
-    Recovery: ("mean", "precision"),
+    Recovery: ("mean", "precision", "noise"),
     Covariate: ("name", "levels"),
     ScalarTerms: ("terms", "variables", "categories"),
 }

@@ -41,7 +41,7 @@ def summarise(
             _pairs({**chosen, "P(no effect)": _pvalue(tests[name].pvalue)}, f"Slope of {name}")
         )
     summary.tables += [_coefficients(results, fit, xname, alpha), _risks(risks, alpha)]
-    if notes := _notes(fit):
+    if notes := _notes(fit, results.cov_type):
         summary.add_extra_txt([line for note in notes for line in textwrap.wrap(note, 78)])
     return summary
 
@@ -111,8 +111,12 @@ def _risks(risks: dict[str, pd.Series], alpha: float) -> TextTable:
     return TextTable(list(rows.values()), ["value", "meaning"], "Risk")
 
 
-def _notes(fit: Fit) -> list[str]:
+def _notes(fit: Fit, cov_type: str) -> list[str]:
     notes = list(fit.notes)
+    if cov_type in ("HAC", "cluster"):
+        notes.append(
+            "The tuning and prediction_mse treat rows as independent, so both are optimistic."
+        )
     if fit.dropped:
         notes.append(f"{fit.dropped} rows with missing values were dropped.")
     if recovered := [item.name for item in fit.layout.predictors if item.recovery]:

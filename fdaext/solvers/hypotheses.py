@@ -19,7 +19,7 @@ _TEST_DECAYS = (0, 2)
 _TEST_DF = np.array([0.5, 1, 1.5, 2.2, 3, 4.5, 7, 12, 20])
 # A direction in which the signal's variance is below this share of the noise's can be ignored.
 _FAINT_SIGNAL = 0.02
-_QUADRATIC_DIRECTIONS = 3
+QUADRATIC_DIRECTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ def no_effect(
         )
         for decay in _TEST_DECAYS
     ]
-    seen = ridges[0].eigenvalues > RANK_TOLERANCE**2 * ridges[0].eigenvalues[0]
-    basis = ridges[0].scores[:, seen][:, : problem.dof]
+    basis = ridges[0].scores[:, : min(ridges[0].rank, problem.dof)]
     # The signs of singular vectors are arbitrary; fixing them keeps the seeded p-value invariant.
     basis = basis * np.where(problem.response @ basis < 0, -1, 1)
     observed = problem.response @ basis
@@ -104,6 +103,15 @@ def _log_ratios(ridge: Ridge, projections: Array) -> Array:
     return np.asarray(-(ridge.log_det(penalties) + ridge.dof * np.log(unexplained)) / 2)
 
 
+def leading_directions(
+    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale]
+) -> Array:
+    """The slopes along which the curves vary most, a third as many as there are rows."""
+    priors = {j: _unit(problem, columns[j], scale, 0) for j, scale in enumerate(scales)}
+    ridge = Ridge(problem, embedded(problem, columns, priors))
+    return ridge.directions[:, : min(ridge.rank, problem.dof // 3)]
+
+
 def signal_directions(
     problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], predictors: Sequence[int]
 ) -> Array:
@@ -113,9 +121,8 @@ def signal_directions(
     )
     priors = {j: mixture.prior for j, mixture in zip(predictors, mixtures, strict=True)}
     ridge = Ridge(problem, embedded(problem, columns, priors))
-    visible = np.sum(ridge.eigenvalues > RANK_TOLERANCE**2 * ridge.eigenvalues[0])
-    count = max(np.sum(ridge.eigenvalues > _FAINT_SIGNAL), _QUADRATIC_DIRECTIONS)
-    return ridge.directions[:, : min(count, visible, problem.dof // 2)]
+    count = max(np.sum(ridge.eigenvalues > _FAINT_SIGNAL), QUADRATIC_DIRECTIONS)
+    return ridge.directions[:, : min(count, ridge.rank, problem.dof // 2)]
 
 
 def linearity(
@@ -137,7 +144,7 @@ def linearity(
     residuals = sizes[:, 0] * response - basis @ projections
     index = scores @ np.linalg.solve(factor, projections)[1 + covariates.shape[1] :]
     index /= index.std() or 1
-    pairs = combinations_with_replacement(scores.T[:_QUADRATIC_DIRECTIONS], 2)
+    pairs = combinations_with_replacement(scores.T[:QUADRATIC_DIRECTIONS], 2)
     terms = [index**2, index**3, *(first * second for first, second in pairs)]
     room = (len(response) - basis.shape[1]) // 2
     if room < 1:

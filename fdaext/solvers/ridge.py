@@ -70,6 +70,10 @@ class Ridge:
         if self._flat.size:
             self._scale = max(self._scale, 1e-8 * np.sum((problem.design @ prior.root) ** 2))
 
+    @property
+    def rank(self) -> int:
+        return int(np.sum(self.eigenvalues > RANK_TOLERANCE**2 * self.eigenvalues.max(initial=0)))
+
     def log_penalty_range(self) -> tuple[float, float]:
         """From next to no shrinkage up to no fit, always leaving one residual degree of freedom."""
         low, high = np.log(self._scale) + np.log([1e-20, 1e4])
