@@ -54,3 +54,7 @@ def values(functions, points, derivative=0):
 def integral(curves, slope, derivative=0):
     points, weights = quadrature(*slope.domain_range[0])
     return values(curves, points, derivative) @ (weights * values(slope, points, derivative)[0])
+
+
+def fitted(model, *arguments, **keywords):
+    return np.asarray(model(*arguments, **keywords).fit().fittedvalues)
