@@ -27,6 +27,12 @@ __all__ = [
 ]
 
 _Raw = tuple[Any, Any, pd.DataFrame]  # the curves' values, their grid, and the other columns
+_SHAPES = {
+    "cookie": (72, 700),
+    "tecator": (215, 100),
+    "canadian_weather": (35, 365),
+    "dti": (100, 93),
+}
 _SPECTRA: dict[str, Any] = {
     "argument_names": ("wavelength (nm)",),
     "coordinate_names": ("absorbance",),
@@ -176,6 +182,10 @@ def _read(path: Path) -> _Raw:
     table = pd.read_csv(path)
     points = points_from_labels(table.columns)
     on_grid = ~np.isnan(points)
-    if not on_grid.any():
-        raise ValueError(f"{path} has no column with a number as header; is it comma-separated?")
+    if (len(table), on_grid.sum()) != _SHAPES[path.stem]:
+        rows, columns = _SHAPES[path.stem]
+        raise ValueError(
+            f"{path} should be comma-separated, with {rows} rows and {columns} columns that have a "
+            f"number as header; it has {len(table)} and {on_grid.sum()}."
+        )
     return table.loc[:, on_grid], points[on_grid], table.loc[:, ~on_grid]

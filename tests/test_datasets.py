@@ -47,3 +47,10 @@ def test_a_download_equals_the_local_copy(name, data_folder, monkeypatch):
     np.testing.assert_allclose(downloaded.curves.data_matrix, curves.data_matrix)
     close(downloaded.curves.grid_points[0], curves.grid_points[0])
     pd.testing.assert_frame_equal(downloaded.table, table, check_like=True)
+
+
+def test_a_local_copy_of_the_wrong_shape_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "dti.csv").write_text("pasat;1;2\n31;0.4;0.5\n")
+    monkeypatch.setenv("FDAEXT_DATA", str(tmp_path))
+    with pytest.raises(ValueError, match="100 rows and 93 columns"):
+        datasets.fetch_dti()

@@ -48,6 +48,7 @@ def test_names_stay_text_in_latex(awkward):
     latex = awkward.summary().as_latex()
     assert r"\textbackslash{}input\{a\}\_50\% \textasciicircum{}\textasciitilde{}\$" in latex
     assert r"\input" not in latex
+    assert r"\textbf{Slope of $<$u$>$\$x\$}" in latex
 
 
 def test_names_stay_text_in_csv(awkward):

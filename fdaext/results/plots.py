@@ -95,9 +95,9 @@ def _penalties(ax: Any, path: pd.DataFrame, chosen: dict[str, float], method: st
         height, label = np.log10(path["criterion"] + 1e-300), f"log10 of {method} error"
     if not others:
         order = np.argsort(path[across].to_numpy())
+        ax.set(xscale="log", xlabel=across, ylabel=label)
         ax.plot(path[across].iloc[order], height.iloc[order], marker=".")
         ax.axvline(chosen[across], **_CHOSEN)
-        ax.set(xscale="log", xlabel=across, ylabel=label)
         return
     distance = np.abs(np.log10(path[across] / chosen[across]))
     near = distance <= max(_SHOWN_DECADES, distance.quantile(0.25))

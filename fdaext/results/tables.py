@@ -48,7 +48,10 @@ class TextTable(SimpleTable):  # type: ignore[misc]
 
     def as_latex_tabular(self, center: bool = True, **formats: Any) -> str:
         table = SimpleTable(**self._arguments(_latex), ltx_fmt={"replacements": {}})
-        return str(table.as_latex_tabular(center, **formats))
+        tabular, title = str(table.as_latex_tabular(center, **formats)), self._content[2]
+        # statsmodels leaves titles out of LaTeX, but ours say whose slope a table is about.
+        heading = f"\\textbf{{{_latex(title)}}}\\\\[2pt]\n" if title else ""
+        return tabular.replace("\\begin{tabular}", heading + "\\begin{tabular}", 1)
 
     def as_csv(self, **formats: Any) -> str:
         rows, headers, title = self._content
