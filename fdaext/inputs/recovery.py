@@ -43,7 +43,7 @@ class Recovery:
         if not gappy.any():
             return values
         coefficients = self.coefficients(IrregularCurves.observed(values[gappy], points), domain)
-        recovered = coefficients @ self.space.values(np.clip(domain.to_unit(points), 0, 1)).T
+        recovered = coefficients @ self.space.values(_unit_points(points, domain)).T
         filled = values.copy()
         filled[missing] = recovered[missing[gappy]]
         return filled
@@ -56,7 +56,7 @@ class Recovery:
             return variances
         seen = IrregularCurves.observed(values[gappy], points)
         factors = _Equations.build(self.space, seen, domain, self.mean).solve(self.precision)
-        splines = self.space.values(np.clip(domain.to_unit(points), 0, 1))
+        splines = self.space.values(_unit_points(points, domain))
         for row, (_, factor) in zip(gappy, factors, strict=True):
             unseen = weights * missing[row]
             spread = lapack.dtrtrs(factor, unseen @ splines, trans=1)[0]
@@ -74,7 +74,7 @@ def learn_recovery(curves: Curves, domain: Domain) -> Recovery:
     size = int(np.clip(0.8 * np.median(curves.counts), 12, 100))
     # A step costs a Cholesky factor for each curve, and dense curves need the prior least.
     curves = _representative(curves, int(np.clip(1.5e6 / size**2, 150, 1000)))
-    points = np.unique(np.clip(domain.to_unit(curves.points), 0, 1))
+    points = np.unique(_unit_points(curves.points, domain))
     if len(points) < 2 or np.ptp(curves.values) == 0:
         raise ValueError("The curves are identical or seen at one point only; nothing to learn.")
     space = splines_for(points, min(size, len(points)))
@@ -135,7 +135,7 @@ class _Equations:
         cls, space: SplineSpace, curves: IrregularCurves, domain: Domain, mean: Array
     ) -> "_Equations":
         _require_points(curves)
-        points = np.clip(domain.to_unit(curves.points), 0, 1)
+        points = _unit_points(curves.points, domain)
         design = BSpline.design_matrix(points, space.padded_knots, space.order - 1, True)
         values = curves.values - design @ mean
         splines = design.data.reshape(-1, space.order)
@@ -178,6 +178,11 @@ def _representative(curves: IrregularCurves, count: int) -> IrregularCurves:
     return curves.take(
         np.sort(ranked[((np.arange(count) + 0.5) * len(curves) / count).astype(int)])
     )
+
+
+def _unit_points(points: Array, domain: Domain) -> Array:
+    """A point just outside the domain counts as its end, so that no spline is extrapolated."""
+    return np.clip(domain.to_unit(points), 0, 1)
 
 
 def _require_points(curves: IrregularCurves) -> None:

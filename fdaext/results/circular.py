@@ -70,4 +70,4 @@ class CircularResults(FLMResults):
             return figures
         if smoothness is None or radius is None:
             raise ValueError("An ellipsoid needs both smoothness= and radius=.")
-        return figures | slope_risk.worst_case(self._inference, position, smoothness, radius)
+        return figures | slope_risk.worst_case(self._inference, smoothness, radius)

@@ -22,7 +22,7 @@ def allow_for_confounding(fit: Fit, error: Error, sandwich: Array | None) -> Err
     count = directions.shape[1]
     if not count:
         return error
-    rough = replace(fit, estimate=Ridge(problem, Prior(directions[:, :0], directions)).estimate())
+    rough = replace(fit, estimate=Ridge(problem, Prior.unpenalised(directions)).estimate())
     alone = (covariate_inverse(fit.summary, fit.covariates) ** 2).sum(axis=1)
     inflation = (fit.with_covariates(rough.estimate.inner)[own] ** 2).sum(axis=1) / alone
     left = problem.dof + 1 - count

@@ -24,9 +24,7 @@ def variance(fit: Fit, position: int, error: Error) -> float:
     return float(omega @ (error.root[fit.slope_rows(position)][: len(omega)] ** 2).sum(axis=1))
 
 
-def worst_case(
-    inference: Inference, position: int, smoothness: Any, radius: Any
-) -> dict[str, float]:
+def worst_case(inference: Inference, smoothness: Any, radius: Any) -> dict[str, float]:
     """The figures that need an ellipsoid."""
     fit = inference.fit
     if len(fit.choices) > 1:
@@ -34,18 +32,16 @@ def worst_case(
             "An ellipsoid bounds the bias only with one functional predictor: with several, what "
             "one slope leaves out biases the others."
         )
-    choice, radius = fit.choices[position], options.positive("radius", radius)
+    choice, radius = fit.choices[0], options.positive("radius", radius)
     omega, gamma = _weights(choice.details, smoothness)
     size = min(len(choice.details["omega"]), len(gamma))
-    own = variance(fit, position, inference.error())
+    own = variance(fit, 0, inference.error())
     series = fit.method.startswith("series")
-    bias = ellipsoid.bias_bound(
-        _response(fit, position, series)[:size, :size], omega, gamma, radius
-    )
+    bias = ellipsoid.bias_bound(_response(fit, series)[:size, :size], omega, gamma, radius)
 
     eigenvalues = choice.details.get("known_eigenvalues")
     if eigenvalues is None:
-        eigenvalues = eigenvalue_estimates(fit.problem.restricted(fit.layout.columns[position]))
+        eigenvalues = eigenvalue_estimates(fit.problem)
     # The fit's own residuals also hold whatever signal it leaves out.
     noise = min(fit.scale, inference.error(0).scale) / fit.summary.weight * fit.summary.count
     sequences = omega[:size], gamma[:size], eigenvalues[:size]
@@ -77,7 +73,7 @@ def _by_way_of(inference: Inference, m: int, omega: Array, gamma: Array, radius:
     root = choose_projection(problem, None, 1, min(m, problem.dof // 2 | 1), size).prior.flat
     other = replace(fit, estimate=Estimate.from_root(problem, root))
     risk = variance(other, 0, error_at_tuning(other, inference.sandwich()))
-    risk += ellipsoid.bias_bound(_response(other, 0, False)[:size, :size], omega, gamma, radius)
+    risk += ellipsoid.bias_bound(_response(other, series=False)[:size, :size], omega, gamma, radius)
     distance = omega[:size] @ (fit.estimate.coefficients - other.estimate.coefficients)[:size] ** 2
     return float((np.sqrt(distance) + np.sqrt(risk)) ** 2)
 
@@ -99,9 +95,9 @@ def _weights(details: dict[str, Any], smoothness: Any) -> tuple[Array, Array]:
     return omega[:size], gamma[:size]
 
 
-def _response(fit: Fit, position: int, series: bool) -> Array:
+def _response(fit: Fit, series: bool) -> Array:
     """The matrix from the true slope to the mean of its estimate."""
-    estimate, design, columns = fit.estimate, fit.problem.design, fit.layout.columns[position]
+    estimate, design = fit.estimate, fit.problem.design
     if series:  # under stationarity, as in the paper
         return np.diag(estimate.inner.any(axis=1).astype(float))
-    return np.asarray(estimate.outer[columns] @ (design @ estimate.inner).T @ design[:, columns])
+    return np.asarray(estimate.outer @ (design @ estimate.inner).T @ design)

@@ -52,7 +52,7 @@ def no_effect(
     null_slope = np.zeros(problem.design.shape[1])
     if others := [j for j in range(len(columns)) if j not in tested]:
         nuisance = signal_directions(problem, columns, scales, others)
-        ridge = Ridge(problem, Prior(nuisance[:, :0], nuisance))
+        ridge = Ridge(problem, Prior.unpenalised(nuisance))
         null_slope, problem = ridge.solutions(np.ones(1))[:, 0], ridge.whiten()
 
     ridges = [

@@ -66,7 +66,7 @@ def choose_projection(
         searched=int(m is None),
         details={"m": chosen, "m_max": int(sizes[-1])},
     )
-    return Tuned(choice, Prior(flat[:, :0], flat))
+    return Tuned(choice, Prior.unpenalised(flat))
 
 
 def fit_projection(

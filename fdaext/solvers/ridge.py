@@ -25,6 +25,10 @@ class Prior:
         return cls(root, root[:, :0])
 
     @classmethod
+    def unpenalised(cls, flat: Array) -> "Prior":
+        return cls(flat[:, :0], flat)
+
+    @classmethod
     def from_roughness(cls, directions: Array, roughness: Array) -> "Prior":
         rough = roughness > 0
         return cls(directions[:, rough] / np.sqrt(roughness[rough]), directions[:, ~rough])
