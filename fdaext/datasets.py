@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from skfda import FDataGrid
 
-from fdaext.inputs.labels import points_from_labels
+from fdaext.inputs.tables.labels import points_from_labels
 
 __all__ = [
     "Data",

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fdaext
-from fdaext.inputs.predictors import Encoder
+from fdaext.inputs.curves.predictors import Encoder
 
 TWINS = [
     fdaext.CircularRegressor,

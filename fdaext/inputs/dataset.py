@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
-from fdaext.inputs import covariates as scalar
-from fdaext.inputs.containers import unpack
-from fdaext.inputs.curves import Curves, IrregularCurves
+from fdaext.inputs.curves.containers import unpack
+from fdaext.inputs.curves.forms import Curves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats
+from fdaext.inputs.tables import covariates as scalar
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
-from fdaext.inputs import covariates as scalar
-from fdaext.inputs.containers import DEFAULT_NAME, unpack
-from fdaext.inputs.curves import Curves, GridCurves, block_rows
+from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
+from fdaext.inputs.curves.forms import Curves, GridCurves, block_rows
+from fdaext.inputs.curves.predictors import Encoder, Predictor
 from fdaext.inputs.dataset import (
     check_counts,
     common_index,
@@ -20,9 +20,9 @@ from fdaext.inputs.dataset import (
     missing_values,
     refuse_non_finite,
 )
-from fdaext.inputs.formula import ScalarTerms
+from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask
-from fdaext.inputs.predictors import Encoder, Predictor
+from fdaext.inputs.tables import covariates as scalar
 
 _REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in new curves too.'
 

@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.inputs.curves import block_rows
+from fdaext.inputs.curves.forms import block_rows
+from fdaext.inputs.curves.predictors import Encoder, Predictor
 from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.parallel import fold_chunks, with_progress
-from fdaext.inputs.predictors import Encoder, Predictor
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fdaext._base.threads import one_blas_thread
-from fdaext.inputs.domains import with_periodic_points
+from fdaext.inputs.curves.domains import with_periodic_points
 from fdaext.models.penalised import PenalisedModel
 from fdaext.results.auto import AutoResults
 from fdaext.solvers.auto import fit_auto

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fdaext._base import Array, limits, options, warn
-from fdaext.inputs.curves import Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.predictors import Predictor
+from fdaext.inputs.curves.recovery import Recovery, learn_recovery
 from fdaext.inputs.dataset import check_dataset
-from fdaext.inputs.formula import ScalarTerms, split_formula
+from fdaext.inputs.formulas.terms import ScalarTerms, split_formula
 from fdaext.inputs.layout import Layout
-from fdaext.inputs.predictors import Predictor
-from fdaext.inputs.recovery import Recovery, learn_recovery
 from fdaext.inputs.rows import Block, Rows
 from fdaext.models.degeneracy import refuse_degenerate
 from fdaext.results.fit import Fit

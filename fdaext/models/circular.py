@@ -8,12 +8,12 @@ from skfda.representation.basis import FourierBasis
 
 from fdaext._base import limits
 from fdaext._base.threads import one_blas_thread
-from fdaext.inputs.curves import BasisCurves, GridCurves
-from fdaext.inputs.domains import (
+from fdaext.inputs.curves.domains import (
     check_training_coverage,
     periodic_domain,
     with_periodic_points,
 )
+from fdaext.inputs.curves.forms import BasisCurves, GridCurves
 from fdaext.models.base import FunctionalModel, Reduced
 from fdaext.models.circular_rules import Rule
 from fdaext.results.circular import CircularResults

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import limits, options
-from fdaext.inputs.curves import BasisCurves, Curves, GridCurves, IrregularCurves
-from fdaext.inputs.domains import check_training_coverage, plain_domain, with_points
+from fdaext.inputs.curves.domains import check_training_coverage, plain_domain, with_points
+from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.models.base import FunctionalModel, Reduced
 from fdaext.solvers.penalised import Family, fit_penalised
 from fdaext.solvers.problem import Choice, Estimate, ProblemRows

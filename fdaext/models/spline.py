@@ -5,7 +5,7 @@ from typing import Any
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
-from fdaext.inputs.curves import GridCurves
+from fdaext.inputs.curves.forms import GridCurves
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.base import FLMResults
 from fdaext.solvers.ridge import Prior

@@ -9,7 +9,7 @@ from skfda import FData
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fdaext.inputs.containers import curve_columns
+from fdaext.inputs.curves.containers import curve_columns
 from fdaext.inputs.numbers import is_dask
 from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import special
 
 from fdaext._base import Array, limits
+from fdaext.inputs.curves.predictors import Predictor
 from fdaext.inputs.numbers import own_floats
-from fdaext.inputs.predictors import Predictor
 
 _DEFAULT_POINTS = 201
 _DRAWS = 4000

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 
 from fdaext._base import Array
-from fdaext.inputs.predictors import Predictor
+from fdaext.inputs.curves.predictors import Predictor
 from fdaext.results.fit import Fit
 from fdaext.solvers.problem import Choice
 from fdaext.solvers.series import eigenvalue_estimates

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from fdaext.inputs.covariates import Covariate
-from fdaext.inputs.formula import ScalarTerms
+from fdaext.inputs.curves.predictors import Predictor
+from fdaext.inputs.curves.recovery import Recovery
+from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.layout import Layout
-from fdaext.inputs.predictors import Predictor
-from fdaext.inputs.recovery import Recovery
+from fdaext.inputs.tables.covariates import Covariate
 from fdaext.results.archive import read_archive, write_archive
 from fdaext.results.fit import Fit
 from fdaext.results.inference import Inference, RowStatistics

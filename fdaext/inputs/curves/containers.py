@@ -10,9 +10,9 @@ from skfda import FData, FDataBasis, FDataGrid
 from skfda.representation import FDataIrregular
 
 from fdaext._base import Array, limits, options
-from fdaext.inputs.curves import BasisCurves, Curves, GridCurves, IrregularCurves
-from fdaext.inputs.labels import points_from_labels
+from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats, real_array
+from fdaext.inputs.tables.labels import points_from_labels
 from fdaext.spaces.bases import domain_of
 
 DEFAULT_NAME = "X"

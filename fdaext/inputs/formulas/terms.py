@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array
-from fdaext.inputs.containers import holds_curves
-from fdaext.inputs.covariates import describe
+from fdaext.inputs.curves.containers import holds_curves
 from fdaext.inputs.dataset import check_counts, common_index
+from fdaext.inputs.tables.covariates import describe
 
 _ARITHMETIC = (
     *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Constant, ast.Name, ast.Load),

@@ -12,7 +12,7 @@ from scipy.interpolate import BSpline
 from scipy.linalg import lapack
 
 from fdaext._base import Array
-from fdaext.inputs.curves import Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.spaces.operators import smoothness_scale
 from fdaext.spaces.space import Domain
 from fdaext.spaces.splines import SplineSpace, splines_for

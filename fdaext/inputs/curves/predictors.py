@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.inputs.curves import BasisCurves, Curves, GridCurves, IrregularCurves, block_rows
-from fdaext.inputs.domains import check_coverage
-from fdaext.inputs.levels import distant_level, share_one_mean
-from fdaext.inputs.recovery import Recovery
+from fdaext.inputs.curves.domains import check_coverage
+from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves, block_rows
+from fdaext.inputs.curves.levels import distant_level, share_one_mean
+from fdaext.inputs.curves.recovery import Recovery
 from fdaext.spaces.bases import basis_map
 from fdaext.spaces.operators import gram, integrals
 from fdaext.spaces.sampling import CoordinateMap, sampling_map

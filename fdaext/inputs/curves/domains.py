@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.inputs.containers import checked_grid
-from fdaext.inputs.curves import BasisCurves, Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.containers import checked_grid
+from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.spaces.sampling import even_step
 from fdaext.spaces.space import Domain
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.inputs.curves import GridCurves
+from fdaext.inputs.curves.forms import GridCurves
 
 # Means that vary this little beside the values were made equal, up to the rounding of a file.
 _EQUAL_MEANS = 1e-4

@@ -1,0 +1,1 @@
+"""Formulas: curves enter by name, and formulaic builds the scalar terms."""

@@ -1,0 +1,1 @@
+"""Tables of any library: their column labels, row labels and scalar columns."""
