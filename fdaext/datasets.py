@@ -15,8 +15,6 @@ import numpy as np
 import pandas as pd
 from skfda import FDataGrid
 
-from fdaext.inputs.tables.labels import points_from_labels
-
 __all__ = [
     "Data",
     "fetch_biscuit_dough",
@@ -180,7 +178,7 @@ def _fetch(
 
 def _read(path: Path) -> _Raw:
     table = pd.read_csv(path)
-    points = points_from_labels(table.columns)
+    points = np.array(pd.to_numeric(table.columns, errors="coerce"), dtype=float)
     on_grid = ~np.isnan(points)
     if (len(table), on_grid.sum()) != _SHAPES[path.stem]:
         rows, columns = _SHAPES[path.stem]

@@ -68,7 +68,7 @@ def test_forms_of_y(model):
     ("labels", "message"),
     [
         ([*(f"h{k}" for k in range(23)), "age"], r"\['age'\] are neither"),
-        ([f"{k},5" for k in range(24)], "cannot be read.*grid="),
+        (list("abcdefghijklmnopqrstuvwx"), "cannot be read.*'a'.*grid="),
         (pd.MultiIndex.from_product([["a", "b"], range(12)]), "more than one level"),
     ],
 )

@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from fdaext._base import Array, options
+from fdaext._base import Array, options, warn
 from fdaext.inputs.curves.containers import unpack
-from fdaext.inputs.curves.forms import Curves, IrregularCurves
+from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables import covariates as scalar
 
@@ -44,6 +44,9 @@ def check_dataset(
     precisions = None if weights is None else own_floats(weights, "weights").ravel()
     check_counts({"y": responses, "covariates": frame, "weights": precisions, **_described(curves)})
     index = common_index({"y": y, "covariates": labelled, "weights": weights, **_described(curves)})
+
+    for name, item in curves.items():
+        _check_strays(item, responses, name)
 
     gaps: dict[str, Any] = {"y": np.isnan(responses).any(axis=1)}
     if frame is not None:
@@ -147,6 +150,21 @@ def refuse_non_finite(curves: dict[str, Curves], remedy: str) -> NoReturn:
     if any(rows.any() for rows in gaps.values()):
         raise missing_values(gaps, remedy)
     raise ValueError("The values are too large to compute with; rescale them.")
+
+
+def _check_strays(curves: Curves, responses: Array, name: str) -> None:
+    """With grid=, an odd label such as "baseline" may be a point; the response is not."""
+    if not isinstance(curves, GridCurves) or curves.points is None or not curves.strays:
+        return
+    assert curves.labels is not None
+    for label in curves.strays:
+        column = np.asarray(curves.values[:, curves.labels.index(label)])
+        if np.isclose(column[:, None], responses, equal_nan=True).all(axis=0).any():
+            raise ValueError(f"The column {label!r} of {name} is the response; drop it.")
+    warn(
+        f"The columns {list(curves.strays)} of {name} are labelled unlike the others, but grid= "
+        "makes them points of the curves. If they are, pass to_numpy() to say so."
+    )
 
 
 def _described(curves: dict[str, Curves]) -> dict[str, Curves]:

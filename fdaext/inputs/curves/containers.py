@@ -12,7 +12,7 @@ from skfda.representation import FDataIrregular
 from fdaext._base import Array, limits, options
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats, real_array
-from fdaext.inputs.tables.labels import points_from_labels
+from fdaext.inputs.tables.labels import UnreadLabelsError, are_placeholders, read_labels
 from fdaext.spaces.bases import domain_of
 
 DEFAULT_NAME = "X"
@@ -119,13 +119,9 @@ def _from_table(table: Any, grid: Any, name: str) -> GridCurves:
         )
     if isinstance(table, pd.Series):  # one row of a wide table
         table = table.to_frame().T
-    index = labels = None
-    from_labels = grid is None and isinstance(table, pd.DataFrame)
+    known: dict[str, Any] = {}
     if isinstance(table, pd.DataFrame):
-        index = table.index
-        if not _numbered_by_default(table.columns):
-            labels = tuple(map(str, table.columns.tolist()))
-        grid = _labelled_points(table.columns, name) if from_labels else grid
+        known = {"index": table.index, **_from_labels(table.columns, grid, name)}
     values = real_array(table, name)
     if is_dask(values) and np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()
@@ -138,33 +134,41 @@ def _from_table(table: Any, grid: Any, name: str) -> GridCurves:
             f"{name} must have a row for each subject and a column for each point, but its shape "
             f"is {values.shape}. Surfaces cannot be fitted; several curves go in a dict."
         )
+    grid = known.pop("points", grid)
     points = None if grid is None else checked_grid(grid, values.shape, name)
-    return GridCurves(
-        values=values, points=points, labels=labels, from_labels=from_labels, index=index
-    )
+    return GridCurves(values=values, points=points, **known)
 
 
-def _numbered_by_default(columns: pd.Index) -> bool:
-    return isinstance(columns, pd.RangeIndex) and (columns.start, columns.step) == (0, 1)
-
-
-def _labelled_points(columns: pd.Index, name: str) -> Array | None:
-    points = points_from_labels(columns)
-    unread = np.isnan(points)
-    if unread.all():
-        return None
-    if unread.any():
-        raise ValueError(
-            f"The column labels of {name} should be its grid points, but "
-            f"{list(columns[unread][:5])} are neither numbers nor times. "
-            "Pass such columns as covariates=, or drop them."
+def _from_labels(columns: pd.Index, grid: Any, name: str) -> dict[str, Any]:
+    """The fields of `GridCurves` that a table's column labels settle."""
+    numbered = isinstance(columns, pd.RangeIndex) and (columns.start, columns.step) == (0, 1)
+    labels = tuple(map(str, columns.tolist()))
+    known: dict[str, Any] = {"labels": None if numbered else labels, "from_labels": grid is None}
+    if are_placeholders(labels):
+        return known
+    try:
+        reading = read_labels(columns)
+    except UnreadLabelsError as error:  # a fit that knows these labels can still use them
+        return known | {"unread": f"The column labels of {name} {error}. Pass grid=."}
+    if strays := [labels[j] for j in np.flatnonzero(np.isnan(reading.points))[:10]]:
+        message = (
+            f"The column labels of {name} should be its grid points, but {strays} are neither "
+            "numbers nor times of the same form as the others. Pass such columns as covariates=, "
+            "or drop them. If they are points, pass grid= with a value for every column."
         )
-    return points
+        if grid is not None and np.size(grid) != len(labels):
+            raise ValueError(message)
+        return known | {"unread": message, "strays": tuple(strays)}
+    known["argument_name"] = reading.unit
+    return known | {"points": reading.points} if grid is None else known
 
 
 def checked_grid(grid: Any, shape: tuple[int, ...], name: str) -> Array:
     if np.asarray(grid).dtype.kind in "mMOU":
-        grid = points_from_labels(grid)
+        try:
+            grid = read_labels(grid).points
+        except UnreadLabelsError as error:
+            raise ValueError(f"The points in grid= {error}. Pass numbers.") from None
     points = own_floats(grid, f"The grid of {name}").ravel()
     if len(points) != shape[1]:
         raise ValueError(

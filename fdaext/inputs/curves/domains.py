@@ -21,11 +21,8 @@ def with_points(curves: Curves, domain: Domain, closed: bool, name: str) -> Curv
     """Columns whose points nothing states are spread evenly, up to the end only if `closed`."""
     if not isinstance(curves, GridCurves) or curves.points is not None:
         return curves
-    if curves.labels and all(any(map(str.isdigit, label)) for label in curves.labels):
-        raise ValueError(
-            f"The column labels of {name}, such as {curves.labels[0]!r}, seem to state its points "
-            "but cannot be read as numbers or times. Pass grid=."
-        )
+    if curves.unread:
+        raise ValueError(curves.unread)
     shape = curves.values.shape
     points = np.linspace(domain.start, domain.end, shape[1], endpoint=closed)
     return replace(curves, points=checked_grid(points, shape, name))

@@ -65,6 +65,8 @@ class GridCurves(Curves):
     points: Array | None  # in the order of the columns; None if nothing states them
     labels: tuple[str, ...] | None = None  # of a table's columns
     from_labels: bool = False  # whether the labels, and no grid=, say where the columns lie
+    unread: str | None = None  # why the labels give no points, as the message of an error
+    strays: tuple[str, ...] = ()  # labels unlike the others
 
 
 @dataclass(frozen=True, kw_only=True)

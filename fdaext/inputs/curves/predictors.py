@@ -133,6 +133,8 @@ class Predictor:
 
     def _training_points(self, curves: GridCurves) -> Array:
         rows, columns = curves.values.shape
+        if curves.unread and not self._has_our_labels(curves):
+            raise ValueError(curves.unread)
         if self.points is None:
             raise ValueError(f"{self.name} was not fitted on a grid, so an array needs grid=.")
         if columns != len(self.points):
@@ -141,11 +143,8 @@ class Predictor:
                 f"fitted on {len(self.points)} points. Rows are subjects; pass grid= for another "
                 "grid."
             )
-        if self.labels is None or curves.labels in (None, self.labels):
-            return self.points
         if not self._has_our_labels(curves):
-            raise ValueError(
-                f"The columns of {self.name} are not labelled as they were in the fit."
-            )
+            return self.points
+        assert self.labels is not None
         position = {label: j for j, label in enumerate(self.labels)}
         return self.points[[position[label] for label in curves.labels or ()]]
