@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options, warn
-from fdaext.inputs.curves.containers import unpack
+from fdaext.inputs.curves.containers import is_functional, unpack
 from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables import covariates as scalar
+from fdaext.inputs.tables.frames import as_pandas
+from fdaext.inputs.tables.index import check_counts, common_index
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,19 @@ def check_dataset(
 ) -> Dataset:
     options.one_of("missing", missing, ("raise", "drop", "impute"))
     curves, beside = unpack(X, grid)
-    responses = own_floats(y, "y")
+    if is_functional(y):
+        raise TypeError("y holds curves, but the response must be one number for each subject.")
+    response_table = as_pandas(y, "y")
+    responses = own_floats(response_table, "y")
     if responses.ndim not in (1, 2):
         raise ValueError(
             f"y must hold one number for each subject; its shape is {responses.shape}."
         )
     responses = responses if responses.ndim == 2 else responses[:, None]
     frame, labelled = gather_covariates(covariates, beside)
-    precisions = None if weights is None else own_floats(weights, "weights").ravel()
+    precisions = (
+        None if weights is None else own_floats(as_pandas(weights, "weights"), "weights").ravel()
+    )
     check_counts({"y": responses, "covariates": frame, "weights": precisions, **_described(curves)})
     index = common_index({"y": y, "covariates": labelled, "weights": weights, **_described(curves)})
 
@@ -81,7 +88,7 @@ def check_dataset(
         curves=curves,
         responses=responses,
         lazy_responses=y.reshape(responses.shape) if lazy else None,
-        response_names=_response_names(y, responses.shape[1]),
+        response_names=_response_names(response_table, responses.shape[1]),
         covariates=described,
         covariate_values=responses[:, :0] if frame is None else scalar.encode(described, frame),
         weights=precisions,
@@ -92,7 +99,7 @@ def check_dataset(
 
 
 def gather_covariates(covariates: Any, beside: pd.DataFrame | None) -> tuple[Any, Any]:
-    """The covariates as a table, and whatever pandas object labels their rows."""
+    """The covariates as a table, and as they were given, with any labels of their rows."""
     if covariates is not None and beside is not None:
         raise ValueError(
             f"X has plain columns {list(beside.columns)} beside its curves, which count as "
@@ -101,37 +108,7 @@ def gather_covariates(covariates: Any, beside: pd.DataFrame | None) -> tuple[Any
     given = beside if covariates is None else covariates
     if given is None:
         return None, None
-    frame = scalar.as_frame(given)
-    if isinstance(given, dict):
-        given = frame if common_index(given) is not None else None
-    return frame, given
-
-
-def check_counts(inputs: dict[str, Any]) -> None:
-    (first, expected), *others = ((k, len(v)) for k, v in inputs.items() if v is not None)
-    for name, count in others:
-        if count != expected:
-            raise ValueError(
-                f"There are {expected} rows in {first} but {count} in {name}. Rows are subjects "
-                "and columns are grid points; is something transposed?"
-            )
-
-
-def common_index(inputs: dict[str, Any]) -> Any:
-    """Rows are matched by position, so labels that disagree would be a silent mismatch."""
-    labelled = {
-        name: item.index
-        for name, item in inputs.items()
-        if isinstance(getattr(item, "index", None), pd.Index)
-    }
-    first = next(iter(labelled), None)
-    for name, index in labelled.items():
-        if first is not None and not index.equals(labelled[first]):
-            raise ValueError(
-                f"The index of {first} differs from that of {name}, in its labels or their order. "
-                "Align them with reindex, or pass to_numpy() to match the rows by position."
-            )
-    return None if first is None else labelled[first]
+    return scalar.as_frame(given), given
 
 
 def missing_values(gaps: dict[str, Array], remedy: str) -> ValueError:

@@ -14,8 +14,6 @@ from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
 from fdaext.inputs.curves.forms import Curves, GridCurves, block_rows
 from fdaext.inputs.curves.predictors import Encoder, Predictor
 from fdaext.inputs.dataset import (
-    check_counts,
-    common_index,
     gather_covariates,
     missing_values,
     refuse_non_finite,
@@ -23,6 +21,8 @@ from fdaext.inputs.dataset import (
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables import covariates as scalar
+from fdaext.inputs.tables.frames import as_pandas, is_xarray
+from fdaext.inputs.tables.index import check_counts, common_index
 
 _REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in new curves too.'
 
@@ -116,22 +116,26 @@ class Layout:
             return None, None
         if covariates is None and beside is None:
             raise ValueError(f"The fit needs the covariates {names}; pass covariates=.")
+        given = beside if covariates is None else covariates
         if self.formula:
-            data = beside if covariates is None else covariates
-            used = {name: data[name] for name in self.formula.variables if name in data}
-            frame, labelled = gather_covariates(used, None)
-            return self.formula.evaluate(frame), labelled
+            data = given if is_xarray(given, "Dataset") else as_pandas(given, "covariates")
+            used = [name for name in self.formula.variables if name in data]
+            frame = scalar.as_frame({name: data[name] for name in used})
+            own = isinstance(given, Mapping | pd.DataFrame)
+            return self.formula.evaluate(frame), {name: data[name] for name in used if own}
+        covariates = as_pandas(covariates, "covariates")
         named = isinstance(covariates, Mapping | pd.DataFrame | None)
         if isinstance(covariates, pd.Series) and rows == 1 and set(names) <= set(covariates.index):
             covariates, named = covariates.to_dict(), True  # one row of a table
+            given = None
         elif isinstance(covariates, pd.Series):
             named = covariates.name is not None and names != ["x1"]
         elif not named and rows == 1 and np.ndim(covariates) == 1 and len(names) > 1:
             covariates = [list(covariates)]
-        frame, labelled = gather_covariates(covariates, beside)
+        frame, _ = gather_covariates(covariates, beside)
         if not named and frame.shape[1] == len(names):
             frame = frame.set_axis(names, axis=1)
-        return frame, labelled
+        return frame, given
 
 
 def _gap_variance(values: Any, encoder: Encoder, slope: Array) -> Array:

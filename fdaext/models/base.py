@@ -107,7 +107,8 @@ class FunctionalModel(options.NamesValidKeywords):
         if self._shared_passes is None and len(names) > 1:
             raise ValueError(
                 f"y has {len(names)} columns, but a fit takes one. Rows are subjects; for several "
-                "responses use model.each_response() or a scikit-learn twin."
+                "responses use model.each_response() or a scikit-learn twin. A functional "
+                "response cannot be fitted."
             )
         passes = {} if self._shared_passes is None else self._shared_passes
         key = tuple(spaces)

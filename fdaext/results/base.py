@@ -8,8 +8,8 @@ import pandas as pd
 
 from fdaext._base import Array, options
 from fdaext._base.threads import one_blas_thread
-from fdaext.inputs.dataset import common_index
 from fdaext.inputs.numbers import is_dask, own_floats
+from fdaext.inputs.tables.index import common_index
 from fdaext.results import sample
 from fdaext.results.bands import band
 from fdaext.results.estimates import Estimates

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
-from fdaext.inputs.dataset import Dataset, check_counts, common_index
+from fdaext.inputs.dataset import Dataset
+from fdaext.inputs.tables.index import check_counts, common_index
 
 _KEYWORDS = {
     **dict.fromkeys(("nonrobust", "HC0", "HC1", "HC2", "HC3"), ()),

@@ -12,6 +12,8 @@ from skfda.representation import FDataIrregular
 from fdaext._base import Array, limits, options
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats, real_array
+from fdaext.inputs.tables.frames import is_xarray, wide_table
+from fdaext.inputs.tables.index import common_index
 from fdaext.inputs.tables.labels import UnreadLabelsError, are_placeholders, read_labels
 from fdaext.spaces.bases import domain_of
 
@@ -23,6 +25,9 @@ def unpack(X: Any, grid: Any = None) -> tuple[dict[str, Curves], pd.DataFrame | 
     scalars = None
     if isinstance(X, pd.DataFrame) and (functional := curve_columns(X)):
         scalars = X.drop(columns=functional) if len(functional) < X.shape[1] else None
+        X = {name: X[name] for name in functional}
+    elif is_xarray(X, "Dataset") and (functional := [k for k in X if X[k].ndim > 1]):
+        scalars = X[[name for name in X if name not in functional]] or None
         X = {name: X[name] for name in functional}
     if isinstance(X, Mapping):
         containers = {str(name): value for name, value in X.items()}
@@ -36,7 +41,7 @@ def unpack(X: Any, grid: Any = None) -> tuple[dict[str, Curves], pd.DataFrame | 
     # With several containers, one grid is meant for those that do not bring their own.
     grids = options.per_predictor("grid", grid, containers)
     if len(containers) > 1 and not isinstance(grid, Mapping):
-        grids.update({name: None for name, item in containers.items() if _functional(item)})
+        grids.update({name: None for name, item in containers.items() if is_functional(item)})
     curves: dict[str, Curves] = {}
     for name, container in containers.items():
         parts = _coordinates(container, grids[name], name)
@@ -50,15 +55,15 @@ def unpack(X: Any, grid: Any = None) -> tuple[dict[str, Curves], pd.DataFrame | 
 def curve_columns(frame: pd.DataFrame) -> list[Any]:
     if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.tolist())):
         return []  # the usual wide table, which need not be taken apart
-    return [name for name, column in frame.items() if _functional(column)]
+    return [name for name, column in frame.items() if is_functional(column)]
 
 
 def holds_curves(value: Any) -> bool:
     """Whether an entry of a formula's data is a sample of curves, not one value a row."""
-    return _functional(value) or np.ndim(value) == 2
+    return is_functional(value) or len(getattr(value, "shape", None) or np.shape(value)) == 2
 
 
-def _functional(value: Any) -> bool:
+def is_functional(value: Any) -> bool:
     return isinstance(value.array if isinstance(value, pd.Series) else value, FData)
 
 
@@ -71,13 +76,13 @@ def _coordinate_names(parts: list[Curves]) -> list[str]:
 
 def _coordinates(container: Any, grid: Any, name: str) -> list[Curves]:
     """One sample of curves for each coordinate of the container's values."""
-    if not _functional(container):
+    if not is_functional(container):
         return [_from_table(container, grid, name)]
     if grid is not None:
         raise ValueError(f"{name} is a scikit-fda object and has its own grid; leave out grid=.")
     if isinstance(container, pd.Series):
-        parts = _coordinates(container.array, None, name)
-        return [replace(part, index=container.index) for part in parts]
+        index = common_index({name: container, f"the sample_names of {name}": container.array})
+        return [replace(part, index=index) for part in _coordinates(container.array, None, name)]
     if container.dim_domain != 1:
         raise ValueError(
             f"{name} holds surfaces (a domain of dimension {container.dim_domain}); "
@@ -90,6 +95,7 @@ def _coordinates(container: Any, grid: Any, name: str) -> list[Curves]:
 def _from_fdata(data: Any, coordinate: int, name: str) -> Curves:
     common: dict[str, Any] = {
         "declared": domain_of(data),
+        "index": common_index({name: data}),
         "argument_name": data.argument_names[0],
         "value_name": data.coordinate_names[coordinate],
     }
@@ -117,12 +123,12 @@ def _from_table(table: Any, grid: Any, name: str) -> GridCurves:
             f"{name} is a list of scikit-fda objects. Pass several predictors as a dict by name, "
             "or join single curves into one sample with skfda.concatenate."
         )
-    if isinstance(table, pd.Series):  # one row of a wide table
-        table = table.to_frame().T
-    known: dict[str, Any] = {}
-    if isinstance(table, pd.DataFrame):
-        known = {"index": table.index, **_from_labels(table.columns, grid, name)}
-    values = real_array(table, name)
+    values, columns = wide_table(table, name)
+    known = {} if columns is None else _from_labels(columns, grid, name)
+    if is_xarray(table) and columns is not None:
+        known["argument_name"] = str(columns.name)
+    index = common_index({name: table if is_xarray(table) and table.ndim > 1 else values})
+    values = real_array(values, name)
     if is_dask(values) and np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()
     if values.ndim == 1:
@@ -136,7 +142,7 @@ def _from_table(table: Any, grid: Any, name: str) -> GridCurves:
         )
     grid = known.pop("points", grid)
     points = None if grid is None else checked_grid(grid, values.shape, name)
-    return GridCurves(values=values, points=points, **known)
+    return GridCurves(values=values, points=points, index=index, **known)
 
 
 def _from_labels(columns: pd.Index, grid: Any, name: str) -> dict[str, Any]:

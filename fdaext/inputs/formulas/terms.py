@@ -12,8 +12,8 @@ import pandas as pd
 
 from fdaext._base import Array
 from fdaext.inputs.curves.containers import holds_curves
-from fdaext.inputs.dataset import check_counts, common_index
 from fdaext.inputs.tables.covariates import describe
+from fdaext.inputs.tables.index import check_counts, common_index
 
 _ARITHMETIC = (
     *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Constant, ast.Name, ast.Load),

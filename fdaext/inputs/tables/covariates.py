@@ -9,6 +9,11 @@ import pandas as pd
 
 from fdaext._base import Array, limits
 from fdaext.inputs.numbers import own_floats
+from fdaext.inputs.tables.frames import as_pandas, with_plain_types
+
+# Text with fewer values than this may be codes or doses, which are meant as categories.
+_FEW_LEVELS = 10
+_NUMBER_AS_TEXT = r"\s*[<>~≤≥$€£]?\s*[-+−]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?(\D\S*)?\s*"
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,10 @@ class Covariate:
 
 def as_frame(covariates: Any) -> pd.DataFrame:
     """Columns without names become x1, x2, ..., as in statsmodels."""
+    covariates = as_pandas(covariates, "covariates")
     if isinstance(covariates, Mapping):
         single = not any(np.ndim(value) for value in covariates.values())
-        covariates = pd.DataFrame([covariates] if single else covariates)
+        covariates = pd.DataFrame([covariates]) if single else by_position(covariates)
     elif isinstance(covariates, pd.Series):
         covariates = covariates.to_frame("x1" if covariates.name is None else covariates.name)
     elif isinstance(covariates, pd.Categorical):
@@ -51,11 +57,17 @@ def as_frame(covariates: Any) -> pd.DataFrame:
             raise ValueError(f"covariates must have one row a subject; got shape {values.shape}.")
         covariates = pd.DataFrame(values).rename(columns=lambda j: f"x{j + 1}")
     limits.refuse_above(limits.COVARIATES, covariates.shape[1], "The number of covariates")
-    frame = covariates.rename(columns=str).infer_objects()
+    frame = covariates.rename(columns=str)
     if frame.columns.has_duplicates:
         repeated = list(frame.columns[frame.columns.duplicated()])
         raise ValueError(f"Covariates need distinct names, but {repeated} appear twice.")
-    return frame
+    return with_plain_types(frame)
+
+
+def by_position(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A table of columns from any library, which pandas would align by their labels."""
+    plain = {name: as_pandas(column, repr(name)) for name, column in columns.items()}
+    return pd.DataFrame({k: v.array if isinstance(v, pd.Series) else v for k, v in plain.items()})
 
 
 def describe(frame: pd.DataFrame) -> tuple[Covariate, ...]:
@@ -86,13 +98,28 @@ def _levels(name: str, column: pd.Series) -> tuple[str, ...] | None:
             raise ValueError(f"The covariate {name!r} mixes numbers with text or other objects.")
         if kind != "string":
             return None
-        if pd.to_numeric(column, errors="coerce").notna().mean() > 0.5 and column.nunique() > 10:
-            raise ValueError(
-                f"The covariate {name!r} holds numbers as text. Convert it with pd.to_numeric, or "
-                'with astype("category") if they name groups.'
-            )
+        _refuse_false_categories(name, column.dropna())
     levels = pd.Categorical(column).remove_unused_categories().categories
     return tuple(_level_text(level) for level in levels)
+
+
+def _refuse_false_categories(name: str, texts: pd.Series) -> None:
+    counts = texts.value_counts()
+    if len(counts) <= _FEW_LEVELS:
+        return
+    numeric = counts.index[counts.index.str.fullmatch(_NUMBER_AS_TEXT)]
+    # Numbers share one unit; codes such as 1A and 2B, and dates, do not.
+    units = numeric.str.extract(_NUMBER_AS_TEXT, expand=False).fillna("").value_counts()
+    if 2 * units.to_numpy().max(initial=0) > len(counts):
+        raise ValueError(
+            f"The covariate {name!r} holds numbers as text, such as {numeric[0]!r}. Convert it "
+            'with pd.to_numeric, or with astype("category") if they name groups.'
+        )
+    if 2 * len(counts) > len(texts):
+        raise ValueError(
+            f"The covariate {name!r} is text with {len(counts)} values in {len(texts)} rows, like "
+            'an ID. Drop it, or convert it with astype("category") to fit them all.'
+        )
 
 
 def _level_text(level: Any) -> str:
