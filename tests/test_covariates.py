@@ -1,5 +1,8 @@
 """Covariates, formulas and several functional predictors."""
 
+import traceback
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -195,3 +198,63 @@ def test_a_formula_on_a_dict_takes_the_one_index_there_is(study):
     results = SplineFLM.from_formula("y ~ x + age", data).fit()
     pd.testing.assert_series_equal(results.predict(data), results.fittedvalues)
     assert results.fittedvalues.index.equals(study.index)
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["I(age - np.mean(age))", "I(age / age.max())", "np.cumsum(age)", "C(age > np.median(age))"],
+)
+def test_a_term_that_looks_across_rows_is_refused(study, term):
+    with pytest.raises(ValueError, match=r"across rows.*center\("):
+        SplineFLM.from_formula(f"score ~ left + {term}", study)
+
+
+def test_other_python_that_works_row_by_row_is_accepted(study):
+    results = SplineFLM.from_formula("score ~ left + np.round(age) + I(age.clip(30))", study).fit()
+    close(results.predict(study.iloc[5:6]), results.fittedvalues.iloc[5:6])
+
+
+def test_a_lag_takes_the_row_before_even_if_that_is_dropped(study):
+    study["site"] = np.where(np.arange(N) == 7, "lost", np.resize(["a", "b"], N))
+    study.loc[["s7", "s30"], "score"] = study.loc["s50", "age"] = study.loc["s60", "sex"] = np.nan
+    study["before"] = study["age"].shift(1)
+    fits = [
+        SplineFLM.from_formula(f"score ~ left + {term} + sex + site", study, missing="drop").fit()
+        for term in ("lag(age)", "before")
+    ]
+    assert fits[0].nobs == N - 5
+    close(fits[0].params, fits[1].params)
+
+
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
+@pytest.mark.parametrize("terms", ["cr(age, df=4)", "age + cc(age, df=5)", "cr(age, df=3) * sex"])
+def test_bases_that_hold_the_constant_match_statsmodels(study, terms):
+    scores = study["left"].array.to_basis(FourierBasis((0, 24), 3)).coefficients
+    plain = study[["score", "age", "sex"]].assign(a=scores[:, 0], b=scores[:, 1], c=scores[:, 2])
+    expected = smf.ols(f"score ~ {terms} + a + b + c", plain).fit()
+    results = CircularFLM.from_formula(f"score ~ left + {terms}", study).fit(m=3)
+    assert results.df_model == expected.df_model
+    close(results.predict(study.iloc[:9]), expected.fittedvalues.iloc[:9])
+
+
+@pytest.mark.parametrize("term", ["C(id)", "C(id + 1, contr.poly)", "C(id % 900):C(id // 900)"])
+def test_many_levels_are_refused_before_their_columns_are_built(term):
+    y, X = daily(20_000)
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="limit of 1,000"):
+        SplineFLM.from_formula(f"y ~ X + {term}", {"y": y, "X": X, "id": np.arange(20_000)})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e8
+
+
+def test_few_levels_of_a_variable_with_many_values_are_accepted():
+    y, X = daily(2000)
+    data = {"y": y, "X": X, "id": np.arange(2000)}
+    assert "C(id % 2)[T.1]" in SplineFLM.from_formula("y ~ X + C(id % 2)", data).fit().params
+
+
+def test_messages_carry_no_colour_codes(study):
+    with pytest.raises(ValueError, match="cannot be read") as caught:
+        SplineFLM.from_formula("score ~ left + (age", study)
+    assert "\x1b" not in "".join(traceback.format_exception(caught.value))

@@ -1,5 +1,6 @@
 """Check that the response, curves, covariates and weights describe the same subjects."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -37,8 +38,10 @@ def check_dataset(
     options.one_of("missing", missing, ("raise", "drop", "impute"))
     curves, beside = unpack(X, grid)
     if is_functional(y):
-        raise TypeError("y holds curves, but the response must be one number for each subject.")
+        raise ValueError("y holds curves, but a functional response cannot be fitted.")
     response_table = as_pandas(y, "y")
+    if isinstance(response_table, Mapping):
+        response_table = scalar.by_position(response_table)
     responses = own_floats(response_table, "y")
     if responses.ndim not in (1, 2):
         raise ValueError(

@@ -21,7 +21,7 @@ from fdaext.inputs.dataset import (
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables import covariates as scalar
-from fdaext.inputs.tables.frames import as_pandas, is_xarray
+from fdaext.inputs.tables.frames import as_pandas, named_columns
 from fdaext.inputs.tables.index import check_counts, common_index
 
 _REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in new curves too.'
@@ -86,11 +86,10 @@ class Layout:
         self, X: Any, covariates: Any, grid: Any
     ) -> tuple[dict[str, Curves], Array | None, Any]:
         names = [item.name for item in self.predictors]
-        if self.formula and isinstance(X, Mapping | pd.DataFrame) and all(n in X for n in names):
-            X, covariates = (
-                {name: X[name] for name in names},
-                X if covariates is None else covariates,
-            )
+        data = named_columns(X) if self.formula else None
+        if data is not None and all(name in data for name in names):
+            X = {name: data[name] for name in names}
+            covariates = data if covariates is None else covariates
         curves, beside = unpack(X, grid)
         if len(curves) == len(names) == 1 and DEFAULT_NAME in (*curves, *names):
             curves = {names[0]: next(iter(curves.values()))}
@@ -118,11 +117,9 @@ class Layout:
             raise ValueError(f"The fit needs the covariates {names}; pass covariates=.")
         given = beside if covariates is None else covariates
         if self.formula:
-            data = given if is_xarray(given, "Dataset") else as_pandas(given, "covariates")
-            used = [name for name in self.formula.variables if name in data]
-            frame = scalar.as_frame({name: data[name] for name in used})
-            own = isinstance(given, Mapping | pd.DataFrame)
-            return self.formula.evaluate(frame), {name: data[name] for name in used if own}
+            data = given if (table := named_columns(given)) is None else table
+            used = {name: data[name] for name in self.formula.variables if name in data}
+            return self.formula.evaluate(scalar.as_frame(used)), used
         covariates = as_pandas(covariates, "covariates")
         named = isinstance(covariates, Mapping | pd.DataFrame | None)
         if isinstance(covariates, pd.Series) and rows == 1 and set(names) <= set(covariates.index):

@@ -12,7 +12,8 @@ from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.predictors import Predictor
 from fdaext.inputs.curves.recovery import Recovery, learn_recovery
 from fdaext.inputs.dataset import check_dataset
-from fdaext.inputs.formulas.terms import ScalarTerms, split_formula
+from fdaext.inputs.formulas.split import split_formula
+from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.layout import Layout
 from fdaext.inputs.rows import Block, Rows
 from fdaext.models.degeneracy import refuse_degenerate
@@ -76,7 +77,7 @@ class FunctionalModel(options.NamesValidKeywords):
         cls, formula: str, data: Any, kept: Array | None, keywords: dict[str, Any]
     ) -> Self:
         y, curves, covariates, terms = split_formula(formula, data, kept)
-        model = cls(y, curves, covariates if covariates.shape[1] else None, **keywords)
+        model = cls(y, curves, covariates or None, **keywords)
         model._formula = terms
         return model
 

@@ -1,6 +1,7 @@
 """Tables and columns of pandas, polars, pyarrow and xarray, as pandas objects of plain types."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -36,11 +37,26 @@ def as_pandas(value: Any, what: str) -> Any:
     if is_xarray(value) and value.ndim <= 2:
         return value.to_pandas().rename(value.name) if value.ndim == 1 else value.to_pandas()
     if is_xarray(value, "Dataset"):
-        return pd.DataFrame({name: as_pandas(value[name], what) for name in value})
+        return {name: value[name] for name in value}
     view = foreign(value, what)
     if isinstance(view, nw.DataFrame):
         return pd.DataFrame({column.name: _column(column) for column in view.iter_columns()})
     return value if view is None else _column(view)
+
+
+def named_columns(table: Any) -> Any:
+    """A table as a mapping from names to columns, some of which may hold curves; else None."""
+    if isinstance(table, Mapping | pd.DataFrame):
+        return table
+    view = foreign(table, "The data")
+    if not isinstance(view, nw.DataFrame):
+        return None
+    return {
+        column.name: np.stack(column.to_numpy())
+        if column.dtype.is_nested()
+        else _column(column).array
+        for column in view.iter_columns()
+    }
 
 
 def wide_table(table: Any, what: str) -> tuple[Any, pd.Index | None]:
