@@ -9,8 +9,10 @@ from skfda.preprocessing.registration import LeastSquaresShiftRegistration
 from skfda.preprocessing.smoothing import BasisSmoother
 from skfda.representation.basis import BSplineBasis
 from sklearn.base import clone
+from sklearn.ensemble import BaggingRegressor
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fdaext
@@ -81,3 +83,22 @@ def test_grid_search_in_two_processes():
     search.fit(table, Y + (table["group"] == "b"))
     assert search.best_params_ == {"m": 5}
     assert search.best_estimator_.results_.params["group[T.b]"] == pytest.approx(1, abs=0.15)
+
+
+def test_rows_of_weight_zero_are_left_out(twin, model):
+    weights = np.arange(80) % 3
+    kept = weights > 0
+    expected = model(Y[kept], CURVES[kept], weights=weights[kept]).fit().predict(CURVES)
+    for curves in (CURVES, pd.DataFrame(X), {"a": X}):
+        close(twin.fit(curves, Y, sample_weight=weights).predict(curves), expected, 1e-7)
+    assert BaggingRegressor(twin, n_estimators=3, random_state=0).fit(X, Y).score(X, Y) > 0.95
+
+
+def test_after_a_transformer_that_outputs_pandas():
+    y = pd.Series(Y).sample(frac=1, random_state=0)
+    twin = fdaext.CircularRegressor(period=12)
+    pipeline = make_pipeline(StandardScaler(with_std=False), twin).set_output(transform="pandas")
+    expected = clone(twin).fit(X, Y).predict(X)
+    close(pipeline.fit(X[y.index], y).predict(X), expected)
+    with pytest.raises(ValueError, match="index"):
+        twin.fit(pd.DataFrame(X, columns=HOURS / 2), y)

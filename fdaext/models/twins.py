@@ -9,8 +9,10 @@ from skfda import FData
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fdaext.inputs.curves.containers import curve_columns
+from fdaext.inputs.curves.containers import curve_columns, is_functional
 from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.tables.frames import foreign, is_xarray
+from fdaext.inputs.tables.labels import are_placeholders
 from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
@@ -35,20 +37,22 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             columns are covariates.
         y : array_like of shape (n,) or (n, responses)
         sample_weight : array_like, optional
-            Positive precisions, as in weighted least squares. They are not counts of repeats.
+            Precisions, as in weighted least squares, not counts of repeats. A row of weight zero
+            is left out.
         """
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        if not isinstance(y, pd.Series | pd.DataFrame):
+        if not (_has_labels(y) or is_functional(y)):
             y = check_array(y, ensure_2d=False, input_name="y", **_LIGHT_CHECK)
         X = self._checked(X, reset=True, ensure_min_features=2, ensure_min_samples=3)
         parameters = self.get_params(deep=False)
         own = {name: parameters.pop(name) for name in _MODEL_PARAMETERS & set(parameters)}
+        X, y, sample_weight = _without_zero_weights(_without_fresh_index(X, y), y, sample_weight)
         model = self._model(y, X, weights=sample_weight, **own)
         fits = [single.fit(**parameters) for single in model.each_response()]
-        self.results_ = fits if y.ndim == 2 else fits[0]
+        self.results_ = fits if len(y.shape) == 2 else fits[0]
         return self
 
     def predict(self, X: Any) -> Any:
@@ -73,9 +77,44 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 for stale in {"n_features_in_", "feature_names_in_"} & set(vars(self)):
                     delattr(self, stale)
             return X
-        if not isinstance(X, pd.DataFrame | np.ma.MaskedArray):
+        if not (_has_labels(X) or isinstance(X, np.ma.MaskedArray)):
             X = check_array(X, input_name="X", **_LIGHT_CHECK, **minimums)
         return validate_data(self, X, reset=reset, skip_check_array=True)
+
+
+def _has_labels(table: Any) -> bool:
+    """scikit-learn's `check_array` would drop them."""
+    known = isinstance(table, pd.Series | pd.DataFrame) or is_xarray(table)
+    return known or foreign(table, "The input") is not None
+
+
+def _without_fresh_index(X: Any, y: Any) -> Any:
+    """`set_output` numbers the rows of a transformed array afresh, which labels nothing."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return X
+    fresh = len(X) == len(y) and X.index.equals(pd.RangeIndex(len(X)))
+    made_up = are_placeholders(list(map(str, X.columns))) or not y.index.isin(X.index).all()
+    return X.set_axis(y.index) if fresh and made_up else X
+
+
+def _without_zero_weights(X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+    """Bagging gives weight zero to the rows that it did not draw."""
+    drawn = np.asarray(1 if weights is None else weights) != 0
+    if drawn.all() or drawn.shape != y.shape[:1]:
+        return X, y, weights
+    if not drawn.any():
+        raise ValueError("The sample weights are all zero.")
+
+    def take(rows: Any) -> Any:
+        if isinstance(rows, Mapping):
+            return {name: take(item) for name, item in rows.items()}
+        if isinstance(rows, pd.Series | pd.DataFrame):
+            return rows.iloc[positions]
+        view = foreign(rows, "The input")
+        return rows[positions] if view is None else view[positions].to_native()
+
+    positions = np.flatnonzero(drawn)
+    return take(X), take(y), take(weights if _has_labels(weights) else np.asarray(weights))
 
 
 def _holds_curves(X: Any) -> bool:
