@@ -5,41 +5,39 @@ one spin on the cores that the other needs, and a fit becomes many times slower.
 """
 
 import threading
-from contextlib import ContextDecorator
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+P, T = ParamSpec("P"), TypeVar("T")
+
+_changing = threading.Lock()
+
 
 @cache
-def _libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
-class _OneThread(ContextDecorator):
-    """The setting is global, so the first to enter changes it and the last to leave restores it."""
+def one_blas_thread(function: Callable[P, T]) -> Callable[P, T]:
+    """The setting may be the whole process's, so only a caller that changes it restores it.
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._inside = 0
-        self._restore: list[tuple[Any, int]] = []
+    One that found another thread's limit in force would otherwise put that limit back for good.
+    """
 
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                counts = ((library, library.get_num_threads()) for library in _libraries())
-                self._restore = [(library, count) for library, count in counts if count != 1]
-                for library, _ in self._restore:
-                    library.set_num_threads(1)
-            self._inside += 1
+    @wraps(function)
+    def limited(*args: P.args, **kwargs: P.kwargs) -> T:
+        limit = ExitStack()
+        with _changing:
+            if any(library.num_threads != 1 for library in _blas().lib_controllers):
+                limit.enter_context(_blas().limit(limits=1))
+        try:
+            return function(*args, **kwargs)
+        finally:
+            with _changing:
+                limit.close()
 
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                for library, count in self._restore:
-                    library.set_num_threads(count)
-
-
-one_blas_thread = _OneThread()
+    return limited
