@@ -1,5 +1,8 @@
 """Many blocks, memory maps and Dask, and the digits that they must not cost."""
 
+import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -10,7 +13,6 @@ from distributed import Client, LocalCluster
 from helpers import HOURS, close, daily
 from skfda import FDataGrid
 from skfda.representation.basis import BSplineBasis
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from fdaext import CircularFLM, SplineFLM
 
@@ -129,8 +131,38 @@ def test_a_fit_survives_losing_a_worker(client, tmp_path):
     close(results.params, CircularFLM(Y, X, grid=HOURS).fit().params)
 
 
-def test_the_callers_blas_threads_are_restored():
-    with threadpool_limits(2):
-        before = threadpool_info()
-        CircularFLM(Y, X).fit().conf_band()
-        assert threadpool_info() == before
+THREAD_CHECK = """
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info, threadpool_limits
+from fdaext import SplineFLM, simulate
+
+def threads():
+    return {item["num_threads"] for item in threadpool_info() if item["user_api"] == "blas"}
+
+def limited():
+    with threadpool_limits(1):
+        return threads()
+
+sample, before = simulate.with_derivatives(seed=0), threads()
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(lambda _: SplineFLM(sample.y, sample.X).fit().conf_band(), range(60)))
+    assert threads() == before, "not restored"
+    SplineFLM(sample.y, sample.X).fit()
+    assert pool.submit(limited).result() == {1}, "other threads cannot set a limit"
+"""
+
+
+def test_blas_threads_are_restored_and_left_to_other_threads():
+    """In a new process, because the setting belongs to the process."""
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", THREAD_CHECK], env=environment, check=True)
+
+
+def test_a_fit_inside_a_task_does_not_hold_up_its_own_pass():
+    def fit(y, curves):
+        return SplineFLM(y, da.from_array(curves, (50, 24))).fit().params
+
+    options = {"processes": False, "dashboard_address": None, "set_as_default": False}
+    with Client(n_workers=1, threads_per_worker=1, **options) as lone:
+        params = lone.submit(fit, Y[:200], X[:200]).result(timeout=30)
+    close(params, SplineFLM(Y[:200], X[:200]).fit().params)

@@ -1,5 +1,6 @@
 """Run a pass on Dask's own scheduler, and show progress on long passes."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import accumulate, pairwise
@@ -58,21 +59,21 @@ def _merge_all(merge: list[Callable[[T, T], T]], *results: T) -> T:
 
 
 def _compute(root: Any, leaves: list[Any]) -> Any:
-    import dask.base
-
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
-    if not hasattr(client, "futures_of"):
-        from tqdm.dask import TqdmCallback
-
-        with TqdmCallback(**_BAR):
-            return root.compute()
-
-    from distributed import as_completed
+    """Through Dask's own `compute`, which frees a worker's thread while a task waits on others."""
+    import dask
     from tqdm.auto import tqdm
+    from tqdm.dask import TqdmCallback
 
-    result, *pending = cast("Any", client).compute([root, *leaves])
-    finished = as_completed(pending)
-    del pending  # a leaf that is merged can then leave its worker's memory
-    for _ in tqdm(finished, total=len(leaves), **_BAR):
-        pass
-    return result.result()
+    # The empty markers show a leaf's progress on a cluster without keeping it in memory.
+    with TqdmCallback(**_BAR):  # only local schedulers call it
+        root, *markers = dask.persist(root, *map(dask.delayed(_forget), leaves))
+    cluster = sys.modules.get("distributed")
+    futures = cluster.futures_of(markers) if cluster else []
+    with tqdm(total=len(futures), **_BAR) as bar:
+        for future in futures:
+            future.add_done_callback(lambda _: bar.update())
+        return root.compute()
+
+
+def _forget(_: Any) -> None:
+    return None
