@@ -78,7 +78,7 @@ def fetch_biscuit_dough() -> Data:
     def download() -> _Raw:
         from skfda.datasets import fetch_cran
 
-        cookie = fetch_cran("cookie", "ppls")["cookie"]
+        cookie = fetch_cran("cookie", "ppls", version="2.0.0")["cookie"]
         table = pd.DataFrame(
             np.asarray(cookie["constituents"]), columns=["fat", "sucrose", "flour", "water"]
         )
@@ -149,9 +149,8 @@ def fetch_dti() -> Data:
 
         # Two columns of this data frame are matrices, which pandas cannot hold.
         as_stored = dict.fromkeys(("data.frame", "AsIs"), lambda columns, _: columns)
-        dti = fetch_cran(
-            "DTI", "refund", converter=SimpleConverter({**DEFAULT_CLASS_MAP, **as_stored})
-        )["DTI"]
+        converter = SimpleConverter({**DEFAULT_CLASS_MAP, **as_stored})
+        dti = fetch_cran("DTI", "refund", version="0.1-37", converter=converter)["DTI"]
         first = (dti["visit"] == 1) & (dti["case"] == 1)
         table = pd.DataFrame(
             {"pasat": np.asarray(dti["pasat"][first]), "sex": np.asarray(dti["sex"][first])}

@@ -25,7 +25,7 @@ def test_a_download_equals_the_local_copy(name, data_folder, monkeypatch):
     local = fetch()
     curves, table = local.curves, local.table
 
-    def fetch_cran(dataset, *_, **__):
+    def fetch_cran(dataset, package, *, version, converter=None):
         if dataset == "cookie":
             return rdata.read_rda(data_folder / "cookie.rda")
         # Each patient, then a later visit and a control, which must be left out.
