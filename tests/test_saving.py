@@ -123,3 +123,17 @@ def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
         fit(fdaext.SplineFLM).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_saving_over_a_file_keeps_its_permissions(saved):
+    saved.chmod(0o640)
+    fit(fdaext.SplineFLM).save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("name", ["absent/fit.zip", "fit/below.zip", "."])
+def test_an_error_names_the_users_path(saved, name):
+    with pytest.raises(OSError, match=r"Errno") as caught:
+        fit(fdaext.SplineFLM).save(saved.parent / name)
+    assert caught.value.filename == str(saved.parent / name)
+    assert ".tmp" not in str(caught.value)

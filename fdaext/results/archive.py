@@ -1,7 +1,9 @@
 """A zip file of one JSON document and the numpy arrays that it refers to. No pickle."""
 
+import contextlib
 import json
 import os
+import shutil
 import uuid
 import zipfile
 from pathlib import Path
@@ -27,10 +29,12 @@ def write_archive(path: Path, document: dict[str, Any]) -> None:
         return {"$array": name}
 
     text = json.dumps(document, default=plain, indent=1)
-    path = path.resolve()  # write through a link, not over it
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    target = path.resolve()  # write through a link, not over it
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
+            if target.exists():  # before any content, in case the file is private
+                shutil.copymode(target, draft)
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 archive.writestr(_DOCUMENT, text)
                 for name, array in arrays.items():
@@ -38,9 +42,12 @@ def write_archive(path: Path, document: dict[str, Any]) -> None:
                         np.save(member, array, allow_pickle=False)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(target)
+    except OSError as error:  # the draft's name would mean nothing to the user
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def read_archive(file: Any) -> Any:
