@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import MaxNLocator
 from scipy import special
 
@@ -54,8 +55,8 @@ def slope(
         min(top, max(high, band["slope"].max(), 0) + reach),
     )
     what = "slope" if not derivative else f"derivative {derivative} of the slope"
-    ax.set_xlabel(_literal(predictor.argument_name or "t"))
-    ax.set_ylabel(_literal(f"{what} for {predictor.value_name or predictor.name}"))
+    ax.set_xlabel(_axis_name(predictor.argument_name or "t"))
+    ax.set_ylabel(f"{what} for {_value_name(predictor)}")
     ax.legend(fontsize="small")
     return ax
 
@@ -125,7 +126,7 @@ def eigenvalues(ax: Any, fit: Fit, position: int) -> Any:
     ax.semilogy(shown + 1, values[shown], marker=".", label="eigenvalue")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("principal component" if m is None else "Fourier coefficient j")
-    ax.set_ylabel(_literal(f"variance of {predictor.value_name or predictor.name}"))
+    ax.set_ylabel(f"variance of {_value_name(predictor)}")
     if m is not None:
         ax.axvline(m, **{**_CHOSEN, "label": "chosen m"})
         ax.legend(fontsize="small")
@@ -170,3 +171,19 @@ def _axes(ax: Any) -> Any:
 def _literal(text: str) -> str:
     """matplotlib would read what lies between two dollar signs as mathematics."""
     return text.replace("$", r"\$")
+
+
+def _value_name(predictor: Predictor) -> str:
+    return _axis_name(predictor.value_name) if predictor.value_name else _literal(predictor.name)
+
+
+def _axis_name(text: str) -> str:
+    """scikit-fda draws axis names as mathtext. Dollar signs that cannot be meant so stay text."""
+    formulas = text.split("$")[1::2]
+    if text.count("$") % 2 or any(not part or part != part.strip() for part in formulas):
+        return _literal(text)
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError:
+        return _literal(text)
+    return text
