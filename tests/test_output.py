@@ -98,3 +98,20 @@ def test_a_fixed_penalty_is_one_point():
 
 def test_selection_plot_of_an_exact_fit():
     assert DerivativeFLM(*daily(noise=0)).fit().plot_selection().has_data()
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [(r"$\nu$ (cm$^{-1}$)",) * 2, ("$ per $", r"\$ per \$"), (r"$\bad$", r"\$\bad\$")],
+)
+def test_axis_names_may_be_mathtext(name, shown):
+    ax = SplineFLM(Y, FDataGrid(X, HOURS, argument_names=(name,))).fit().plot_slope()
+    assert ax.get_xlabel() == shown
+    ax.figure.canvas.draw()
+
+
+def test_fourier_coefficients_are_labelled_by_their_wave():
+    y = X @ np.sin(2 * np.pi * 2 * HOURS / 24)
+    params = CircularFLM(y, X, grid=HOURS).fit(m=5).params
+    assert list(params.index[1:4]) == ["X[const]", "X[sin 1]", "X[cos 1]"]
+    assert params.abs().idxmax() == "X[sin 2]"

@@ -171,8 +171,8 @@ class Estimates(options.NamesValidKeywords):
 
     @cached_property
     def _labels(self) -> list[str]:
-        sizes = {name: self._fit.shown_space(j).size for j, name in enumerate(self._names)}
-        slopes = [f"{name}[{k}]" for name, size in sizes.items() for k in range(size)]
+        spaces = {name: self._fit.shown_space(j) for j, name in enumerate(self._names)}
+        slopes = [f"{name}[{k}]" for name, space in spaces.items() for k in space.user_names]
         return ["Intercept", *self._fit.layout.covariate_names, *slopes]
 
     @cached_property

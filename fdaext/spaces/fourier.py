@@ -38,6 +38,11 @@ class FourierSpace(Space):
     def user_basis(self, domain: Domain) -> FourierBasis:
         return FourierBasis((domain.start, domain.end), n_basis=self.size, period=domain.length)
 
+    @property
+    def user_names(self) -> list[str]:
+        waves = (f"{wave} {k}" for k in range(1, self.size // 2 + 1) for wave in ("sin", "cos"))
+        return ["const", *waves]
+
     def to_user(self, domain: Domain) -> Array:
         # scikit-fda puts the sine first, and counts the phase from t = 0, not from the start.
         angle = 2 * np.pi * self.harmonics[1::2] * (domain.start / domain.length % 1)

@@ -53,6 +53,11 @@ class Space(ABC):
     def user_basis(self, domain: Domain) -> Any:
         """The scikit-fda basis that spans this space on `domain`."""
 
+    @property
+    def user_names(self) -> list[str]:
+        """Of the functions in `user_basis`."""
+        return list(map(str, range(self.size)))
+
     @abstractmethod
     def to_user(self, domain: Domain) -> Array:
         """The matrix from a slope's coefficients here to those in `user_basis`.
