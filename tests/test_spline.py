@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import close, integral, quadrature, spline_sample, values
 from skfda import FDataBasis, FDataGrid
-from skfda.misc.operators import LinearDifferentialOperator
+from skfda.misc.operators import Identity, LinearDifferentialOperator
 from skfda.misc.regularization import L2Regularization
 from skfda.ml.regression import LinearRegression
 from skfda.representation.basis import BSplineBasis, FourierBasis
@@ -129,3 +129,29 @@ def test_a_slope_that_the_curves_cannot_show_is_left_at_zero():
 def test_an_operator_beyond_the_basis_is_refused():
     with pytest.raises(ValueError, match="no derivative of order 4"):
         SplineFLM(*spline_sample(), basis=BSplineBasis(n_basis=9), operator=4)
+
+
+def test_a_weight_may_read_points_as_scikit_fda_passes_them():
+    y, X = spline_sample()
+    operator = LinearDifferentialOperator(weights=[0, 0, lambda t: 0.1 + t[..., 0]])
+    design, roughness = dense_parts(X, [0, 0, lambda t: 0.1 + t])
+    design -= design.mean(axis=0)
+    expected = np.linalg.solve(design.T @ design + 30 * 1e-6 * roughness, design.T @ y)
+    close(SplineFLM(y, X, operator=operator).fit(penalty=1e-6).slope.coefficients[0], expected)
+
+
+def test_scikit_fdas_names_for_ridge():
+    y, X = spline_sample()
+    expected = SplineFLM(y, X, operator=0).fit().params
+    for operator in (Identity(), L2Regularization(), L2Regularization(Identity())):
+        close(SplineFLM(y, X, operator=operator).fit().params, expected)
+    with pytest.raises(ValueError, match="penalty="):
+        SplineFLM(y, X, operator=L2Regularization(regularization_parameter=3))
+
+
+@pytest.mark.parametrize("kind", [BSplineBasis, FourierBasis])
+def test_a_basis_without_a_domain_adopts_that_of_the_curves(kind):
+    y, X = spline_sample(domain=(850, 1050))
+    grid = X.to_grid(np.linspace(850, 1050, 41))
+    expected = SplineFLM(y, grid, basis=kind((850, 1050), n_basis=7)).fit().params
+    close(SplineFLM(y, grid, basis=kind(n_basis=7)).fit().params, expected)

@@ -39,6 +39,11 @@ class PenalisedModel(FunctionalModel):
                 space = _own_space(curves, domain, *(needs or {}).get(name, (0, CUBIC)), dense)
             else:
                 space = _given_space(given)
+                if not given.is_domain_range_fixed():  # as in scikit-fda, it adopts the curves'
+                    curves = with_points(curves, Domain(0, 1), True, name)
+                    own = plain_domain(curves)
+                    given = given.copy(domain_range=(own.start, own.end))
+                    space = _given_space(given)
                 domain = domain_of(given)
                 curves = with_points(curves, domain, True, name)
                 check_training_coverage(curves, domain, space.periodic, name)

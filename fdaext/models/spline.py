@@ -28,6 +28,7 @@ class SplineFLM(PenalisedModel):
         The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines.
     operator : int, LinearDifferentialOperator or dict
         L: a derivative order, with 0 for ridge, or an operator written in the units of t.
+        scikit-fda's ``Identity()`` and ``L2Regularization()`` mean ridge too.
 
     Examples
     --------
@@ -53,10 +54,7 @@ class SplineFLM(PenalisedModel):
         operator: Any = 2,
     ) -> None:
         super().__init__(y, X, covariates, grid, weights, missing)
-        operators = {
-            name: 2 if own is None else own
-            for name, own in self._each("operator", operator).items()
-        }
+        operators = {name: _operator(own) for name, own in self._each("operator", operator).items()}
         orders = {name: _highest_order(own) for name, own in operators.items()}
         self._choose_spaces(basis, {name: (k, max(CUBIC, k + 1)) for name, k in orders.items()})
         self._shapes = {}
@@ -104,6 +102,23 @@ class SplineFLM(PenalisedModel):
             )
         reduced, estimate, choices = self._solve(families, method)
         return FLMResults(self._inference(reduced, noise, method, estimate, choices))
+
+
+def _operator(given: Any) -> Any:
+    """An order or a ``LinearDifferentialOperator``, from any way that scikit-fda has to say it."""
+    if given is None or options.is_number(given):
+        return 2 if given is None else given
+    from skfda.misc.operators import Identity
+    from skfda.misc.regularization import L2Regularization
+
+    if isinstance(given, L2Regularization):
+        if given.regularization_parameter != 1:
+            raise ValueError(
+                "The regularization_parameter would be ignored. Pass the operator alone, and the "
+                "penalty to fit(penalty=) or leave it to be chosen."
+            )
+        given = given.linear_operator
+    return 0 if given is None or isinstance(given, Identity) else given
 
 
 def _highest_order(operator: Any) -> int:

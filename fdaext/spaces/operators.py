@@ -77,7 +77,8 @@ def operator_spectrum(space: Space, operator: Any, domain: Domain) -> Spectrum:
     def on_unit_domain(order: int) -> Callable[[Array], Array]:
         weight, stretch = terms[order], domain.length ** (max(terms) - order)
         if callable(weight):
-            return lambda nodes: stretch * np.ravel(weight(domain.from_unit(nodes)))
+            # scikit-fda passes points with shape (points, 1), so a weight may read t[..., 0].
+            return lambda nodes: stretch * np.ravel(weight(domain.from_unit(nodes)[:, None]))
         return lambda nodes: np.full(len(nodes), stretch * weight)
 
     return _spectrum(space, {order: on_unit_domain(order) for order in terms})
