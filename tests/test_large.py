@@ -162,7 +162,7 @@ def test_a_fit_inside_a_task_does_not_hold_up_its_own_pass():
     def fit(y, curves):
         return SplineFLM(y, da.from_array(curves, (50, 24))).fit().params
 
-    options = {"processes": False, "dashboard_address": None, "set_as_default": False}
+    options = {"processes": False, "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     with Client(n_workers=1, threads_per_worker=1, **options) as lone:
         params = lone.submit(fit, Y[:200], X[:200]).result(timeout=30)
     close(params, SplineFLM(Y[:200], X[:200]).fit().params)

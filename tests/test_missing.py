@@ -8,6 +8,9 @@ from skfda.representation.basis import BSplineBasis
 from sklearn.model_selection import cross_val_score
 
 from fdaext import CircularFLM, SplineFLM, SplineRegressor, simulate
+from fdaext.inputs.curves.forms import GridCurves
+from fdaext.inputs.curves.recovery import learn_recovery
+from fdaext.spaces.space import Domain
 
 
 def with_gaps(values, share, rows=slice(None)):
@@ -129,3 +132,64 @@ def test_irregular_curves_on_another_domain_are_refused():
     shrunk = FDataIrregular(curves.start_indices, curves.points / 24, curves.values)
     with pytest.raises(ValueError, match=r"domain is \[0, 1\]"):
         results.predict(shrunk)
+
+
+def test_large_samples_are_recovered_alike_in_any_row_order():
+    y, X = daily(6000)
+    X += 0.05 * np.random.default_rng(1).standard_normal(X.shape)
+    X[4500:, 12] += np.random.default_rng(2).standard_normal(1500)
+    X = with_gaps(X - X.mean(axis=1, keepdims=True), 0.1)
+    first, second = (SplineFLM(y[o], X[o], missing="impute").fit() for o in (np.s_[:], np.s_[::-1]))
+    close(second.predict(X[:50]), first.predict(X[:50]), 1e-7)
+
+
+@pytest.mark.parametrize("n", [30, 200])
+def test_narrow_peaks_are_recovered_better_than_by_joining_the_dots(n):
+    random, t = np.random.default_rng(0), np.arange(900)
+    peaks = np.exp(-((t - random.uniform(20, 880, (40, 1))) ** 2) / 12)
+    X = random.lognormal(0, 0.4, (n + 50, 40)) @ peaks + 0.01 * random.standard_normal(
+        (n + 50, 900)
+    )
+    gappy, domain = with_gaps(X, 0.1), Domain(0, 899)
+    recovery = learn_recovery(GridCurves(values=gappy[:n], points=t, domain=domain))
+    weights = random.standard_normal(900)
+    filled, variances = recovery.fill(domain, t, True, gappy[n:], weights)
+    joined = pd.DataFrame(gappy[n:]).interpolate(axis=1, limit_direction="both").to_numpy()
+    assert np.mean((filled - X[n:]) ** 2) < 0.5 * np.mean((joined - X[n:]) ** 2)
+    assert 0.4 < np.mean(((filled - X[n:]) @ weights) ** 2) / variances.mean() < 2
+
+
+def test_a_curve_of_two_points_does_not_count_as_a_whole_one(model):
+    y, X = daily(200, noise=0.05)
+    X += 0.01 * np.random.default_rng(1).standard_normal(X.shape)
+    padded = X.copy()
+    padded[100:][np.random.default_rng(2).random((100, 24)).argsort(axis=1) > 1] = np.nan
+    results, whole = model(y, padded, missing="impute").fit(), model(y[:100], X[:100]).fit()
+    assert results.scale == pytest.approx(whole.scale, rel=0.2)
+    assert np.std(results.predict(X) - whole.predict(X)) < 0.01
+    assert "45.8% of the values" in str(results.summary())
+
+
+@pytest.mark.parametrize("training", [(5, 5), (60, 60)])
+def test_intervals_cover_for_sparse_new_curves(training):
+    results = SplineFLM(*irregular(300, training, noise=0.1)).fit()
+    y, curves = irregular(600, (3, 5), noise=0.1, seed=1)
+    low, high = results.get_prediction(curves).conf_int(obs=True).T
+    assert 0.92 < np.mean((low < y) & (y < high)) < 0.98
+
+
+def test_errors_allow_for_a_recovery_that_was_learnt():
+    """The spread of the estimates is their true error."""
+    fits = [
+        CircularFLM(*irregular(300, (3, 3), 0.3, seed), period=1).fit(m=3) for seed in range(60)
+    ]
+    spread = np.std([fit.params[1:] for fit in fits], axis=0)
+    assert 0.8 < np.mean(spread / np.mean([fit.bse[1:] for fit in fits], axis=0)) < 1.1
+
+
+def test_one_fit_drops_rows_without_y_and_recovers_curves():
+    y, X = daily()
+    X, known = with_gaps(X, 0.1), np.arange(80) % 8 > 0
+    results = SplineFLM(np.where(known, y, np.nan), X, missing="impute").fit()
+    close(results.params, SplineFLM(y[known], X[known], missing="impute").fit().params)
+    assert "10 rows with missing values were dropped" in str(results.summary())

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fdaext
-from fdaext.inputs.curves.predictors import Encoder
+from fdaext.inputs.curves.encoder import Encoder
 
 TWINS = [
     fdaext.CircularRegressor,

@@ -1,37 +1,9 @@
 """Checks of keyword options, with messages that list what is valid."""
 
-import inspect
 import math
-from collections.abc import Callable, Collection, Mapping
-from functools import wraps
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
-
-
-class NamesValidKeywords:
-    """Makes a misspelt keyword of any public method an error that lists the valid ones."""
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        for name, member in list(vars(cls).items()):
-            if inspect.isfunction(member) and (name == "__init__" or name[0] != "_"):
-                setattr(cls, name, _naming_keywords(member))
-
-
-def _naming_keywords(method: Callable[..., Any]) -> Callable[..., Any]:
-    valid = list(inspect.signature(method).parameters)[1:]
-
-    @wraps(method)
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        for name in kwargs:
-            if name not in valid:
-                raise TypeError(
-                    f"{method.__qualname__}() has no keyword {name!r}. "
-                    f"Valid keywords: {', '.join(valid) or 'none'}."
-                )
-        return method(*args, **kwargs)
-
-    return checked
 
 
 def one_of(name: str, value: Any, valid: Collection[str]) -> str:

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from fdaext._base import Array, options, warn
-from fdaext.inputs.curves.containers import is_functional, unpack
+from fdaext._base import Array, warn
+from fdaext.inputs.curves.containers import is_functional
 from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables import covariates as scalar
@@ -33,10 +33,9 @@ class Dataset:
 
 
 def check_dataset(
-    y: Any, X: Any, covariates: Any, grid: Any, weights: Any, missing: str
+    y: Any, curves: dict[str, Curves], beside: Any, covariates: Any, weights: Any, missing: str
 ) -> Dataset:
-    options.one_of("missing", missing, ("raise", "drop", "impute"))
-    curves, beside = unpack(X, grid)
+    """`beside` holds the plain columns that stood beside the curves, if any."""
     if is_functional(y):
         raise ValueError("y holds curves, but a functional response cannot be fitted.")
     response_table = as_pandas(y, "y")
@@ -68,7 +67,8 @@ def check_dataset(
     incomplete = np.logical_or.reduce(list(gaps.values()))
     kept = None
     if incomplete.any():
-        if missing != "drop":
+        # A row without y says nothing about the slope, so "impute" has nothing to recover in it.
+        if missing == "raise" or (missing == "impute" and (incomplete & ~gaps["y"]).any()):
             remedy = 'Use missing="drop" to leave out those rows; "impute" recovers only curves.'
             raise missing_values(gaps, remedy)
         kept, positions = ~incomplete, np.flatnonzero(~incomplete)
@@ -137,7 +137,7 @@ def _check_strays(curves: Curves, responses: Array, name: str) -> None:
     if not isinstance(curves, GridCurves) or curves.points is None or not curves.strays:
         return
     assert curves.labels is not None
-    for label in curves.strays:
+    for label in curves.strays if curves.all_points is None else ():
         column = np.asarray(curves.values[:, curves.labels.index(label)])
         if np.isclose(column[:, None], responses, equal_nan=True).all(axis=0).any():
             raise ValueError(f"The column {label!r} of {name} is the response; drop it.")

@@ -1,7 +1,7 @@
 """Which columns a fit has, and how new data is turned into them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -11,8 +11,10 @@ import pandas as pd
 
 from fdaext._base import Array, options
 from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
-from fdaext.inputs.curves.forms import Curves, GridCurves, block_rows
-from fdaext.inputs.curves.predictors import Encoder, Predictor
+from fdaext.inputs.curves.encoder import Encoder
+from fdaext.inputs.curves.forms import Curves, GridCurves
+from fdaext.inputs.curves.predictors import Predictor
+from fdaext.inputs.curves.regridding import Stakes
 from fdaext.inputs.dataset import (
     gather_covariates,
     missing_values,
@@ -50,37 +52,33 @@ class Layout:
             return 0
         return names.index(options.one_of("predictor", name, names))
 
-    def project(self, X: Any, covariates: Any, grid: Any, matrix: Array) -> tuple[Any, Any]:
+    def project(
+        self,
+        X: Any,
+        covariates: Any,
+        grid: Any,
+        matrix: Array,
+        stakes: Stakes,
+        with_variance: bool = False,
+    ) -> tuple[Any, Any]:
         """``[covariates, coordinates] @ matrix`` for new data, and the labels of its rows.
 
-        The product is a lazy Dask array if any of the curves are.
+        The product is a lazy Dask array if any of the curves are. `with_variance` appends the
+        variance that gaps and a new grid leave in its first column.
         """
         curves, values, index = self._new_data(X, covariates, grid)
         count = len(self.covariate_names)
-        total = None if values is None else values @ matrix[:count]
+        total = (
+            None
+            if values is None
+            else values @ np.pad(matrix[:count], ((0, 0), (0, int(with_variance))))
+        )
         for predictor, columns in zip(self.predictors, self.columns, strict=True):
-            rows, encoder = predictor.read(curves[predictor.name])
-            project = partial(_project, encoder, matrix[count:][columns], predictor.name)
-            if is_dask(rows):
-                shape = (rows.chunks[0], (matrix.shape[1],))
-                term = rows.rechunk({1: -1}).map_blocks(project, chunks=shape, meta=matrix[:0])
-            else:
-                term = project(rows)
+            own = replace(stakes, slope=stakes.slope[columns])
+            rows, encoder = predictor.read(curves[predictor.name], own)
+            term = project(predictor.name, rows, encoder, matrix[count:][columns], with_variance)
             total = term if total is None else term + total
         return total, index
-
-    def gap_variance(self, X: Any, covariates: Any, grid: Any, slopes: Array) -> Array | float:
-        """What the gaps in new gridded curves add to the variance of their predictions."""
-        total: Array | float = 0.0
-        if not any(item.recovery for item in self.predictors):
-            return total
-        curves = self._new_data(X, covariates, grid)[0]
-        for predictor, columns in zip(self.predictors, self.columns, strict=True):
-            if predictor.recovery and isinstance(curves[predictor.name], GridCurves):
-                total = total + _gap_variance(
-                    *predictor.read(curves[predictor.name]), slopes[columns]
-                )
-        return total
 
     def _new_data(
         self, X: Any, covariates: Any, grid: Any
@@ -135,20 +133,17 @@ class Layout:
         return frame, given
 
 
-def _gap_variance(values: Any, encoder: Encoder, slope: Array) -> Array:
-    assert encoder.gaps is not None
-    (recovery, points, domain), weights = encoder.gaps, encoder.map.pull_back(slope)
-    step = block_rows(len(points))
-    blocks = (
-        np.asarray(values[start : start + step], float) for start in range(0, len(values), step)
-    )
-    return np.concatenate(
-        [recovery.gap_variance(block, points, domain, weights) for block in blocks]
-    )
+def project(name: str, rows: Any, encoder: Encoder, matrix: Array, with_variance: bool) -> Any:
+    """`Encoder.project`, lazily for a Dask array, and with an error for gaps."""
+    product = partial(_project, name, encoder, matrix, with_variance)
+    if not is_dask(rows):
+        return product(rows)
+    shape = (rows.chunks[0], (matrix.shape[1] + with_variance,))
+    return rows.rechunk({1: -1}).map_blocks(product, chunks=shape, meta=matrix[:0])
 
 
-def _project(encoder: Encoder, coefficients: Array, name: str, values: Any) -> Array:
-    product = encoder.project(values, coefficients)
+def _project(name: str, encoder: Encoder, matrix: Array, with_variance: bool, rows: Any) -> Array:
+    product = encoder.project(rows, matrix, with_variance)
     if not np.isfinite(product).all():
-        refuse_non_finite({name: GridCurves(values=values, points=None)}, _REMEDY)
+        refuse_non_finite({name: GridCurves(values=rows, points=None)}, _REMEDY)
     return product

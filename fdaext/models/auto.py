@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from fdaext._base.threads import one_blas_thread
-from fdaext.inputs.curves.domains import with_periodic_points
+from fdaext.inputs.curves.placement import Placement
+from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel
 from fdaext.results.auto import AutoResults
 from fdaext.solvers.auto import fit_auto
@@ -20,7 +21,7 @@ class AutoFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing
+    y, X, covariates, grid, weights, missing, exclude
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced.
     period : float or dict, optional
         If the curves are periodic, their period. Fourier priors then join the others.
@@ -41,18 +42,16 @@ class AutoFLM(PenalisedModel):
         X: Any,
         covariates: Any = None,
         *,
-        grid: Any = None,
-        weights: Any = None,
-        missing: str = "raise",
         period: Any = None,
+        **data: Unpack[DataOptions],
     ) -> None:
-        super().__init__(y, X, covariates, grid, weights, missing)
-        self._period = self._optional_positive("period", period)
-        curves = self._data.curves
-        for name, own in self._period.items():
-            if own is not None:
-                curves[name] = with_periodic_points(curves[name], own, name)
-        self._choose_spaces(None, dense=True)
+        self._period = period
+        super().__init__(y, X, covariates, **data)
+        self._choose_spaces(dense=True)
+
+    def _placements(self) -> dict[str, Placement]:
+        self._period = self._optional_positive("period", self._period)
+        return {name: Placement(period=own) for name, own in self._period.items()}
 
     @one_blas_thread
     def fit(
@@ -66,12 +65,14 @@ class AutoFLM(PenalisedModel):
             As for `CircularFLM.fit`.
         """
         noise = self._noise(cov_type, cov_kwds)
-        reduced = self._reduce(list(self._spaces.values()))
         dictionaries = [
             dictionary(self._spaces[name], period and self._domains[name].length / period)
             for name, period in self._period.items()
         ]
-        estimate, choices = fit_auto(reduced.problem, reduced.layout.columns, dictionaries)
+        reduced, (estimate, choices, _) = self._fitted(
+            list(self._spaces.values()),
+            lambda own: (*fit_auto(own.problem, own.layout.columns, dictionaries), []),
+        )
         choices = [
             replace(choice, details={"period": period})
             for choice, period in zip(choices, self._period.values(), strict=True)

@@ -1,14 +1,17 @@
 """What all models share: checked input, the one pass over it, and the way to a results object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, TypedDict, cast
 
 import numpy as np
 
 from fdaext._base import Array, limits, options, warn
-from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.containers import unpack
+from fdaext.inputs.curves.forms import GridCurves, IrregularCurves
+from fdaext.inputs.curves.placement import Placement, place
 from fdaext.inputs.curves.predictors import Predictor
 from fdaext.inputs.curves.recovery import Recovery, learn_recovery
 from fdaext.inputs.dataset import check_dataset
@@ -20,9 +23,14 @@ from fdaext.models.degeneracy import refuse_degenerate
 from fdaext.results.fit import Fit
 from fdaext.results.inference import Inference
 from fdaext.results.noise import Noise
-from fdaext.solvers.problem import Choice, Estimate, Problem
+from fdaext.results.sample import on_problem_rows
+from fdaext.solvers.gaps import gap_weights
+from fdaext.solvers.problem import Choice, Estimate, Problem, ProblemRows
 from fdaext.solvers.summary import Summary, merge, summarise
 from fdaext.spaces.space import Domain, Space
+
+_FirstPass = tuple[Rows, Summary, list[Array]]
+Solution = tuple[Estimate, list[Choice], list[str]]
 
 
 @dataclass(frozen=True)
@@ -32,26 +40,48 @@ class Reduced:
     layout: Layout
     rows: Rows
     summary: Summary
+    inflation: float = 1.0
 
     @property
     def problem(self) -> Problem:
         return Problem.from_summary(self.summary, len(self.layout.covariate_names))
 
 
-class FunctionalModel(options.NamesValidKeywords):
+class DataOptions(TypedDict, total=False):
+    """The keywords that every model takes."""
+
+    grid: Any
+    weights: Any
+    missing: str
+    exclude: Any
+
+
+class FunctionalModel:
     """A linear regression of a number on curves, always with an intercept."""
 
     _name: ClassVar[str]
 
     def __init__(
-        self, y: Any, X: Any, covariates: Any, grid: Any, weights: Any, missing: str
+        self,
+        y: Any,
+        X: Any,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        weights: Any = None,
+        missing: str = "raise",
+        exclude: Any = None,
     ) -> None:
-        self._data = check_dataset(y, X, covariates, grid, weights, missing)
+        impute = options.one_of("missing", missing, ("raise", "drop", "impute")) == "impute"
+        curves, beside = unpack(X, grid)
+        self._names = list(curves)
+        placements, excluded = self._placements(), self._each("exclude", exclude)
+        curves = {k: place(curves[k], placements[k], excluded[k], impute, k) for k in curves}
+        self._data = check_dataset(y, curves, beside, covariates, weights, missing)
         self._formula: ScalarTerms | None = None
-        self._domains: dict[str, Domain] = {}
         self._recoveries: dict[str, Recovery] = {}
         self._response = 0
-        self._shared_passes: dict[tuple[Space, ...], Reduced] | None = None
+        self._shared_passes: dict[tuple[Space, ...], _FirstPass] | None = None
 
     @classmethod
     def from_formula(cls, formula: str, data: Any, **keywords: Any) -> Self:
@@ -83,14 +113,14 @@ class FunctionalModel(options.NamesValidKeywords):
 
     def each_response(self) -> list[Self]:
         """A model for each column of y. Their fits share one pass over the curves."""
-        shared: dict[tuple[Space, ...], Reduced] = {}
+        shared: dict[tuple[Space, ...], _FirstPass] = {}
         models = [copy(self) for _ in self._data.response_names]
         for number, model in enumerate(models):
             model._response, model._shared_passes = number, shared
         return models
 
     def _each(self, option: str, value: Any) -> dict[str, Any]:
-        return options.per_predictor(option, value, self._data.curves)
+        return options.per_predictor(option, value, self._names)
 
     def _optional_positive(self, option: str, value: Any) -> dict[str, float | None]:
         return {
@@ -98,9 +128,13 @@ class FunctionalModel(options.NamesValidKeywords):
             for name, own in self._each(option, value).items()
         }
 
-    def _place(self, name: str, curves: Curves, domain: Domain) -> None:
-        """Record a predictor's domain, and its curves now that their points are settled."""
-        self._data.curves[name], self._domains[name] = curves, domain
+    def _placements(self) -> dict[str, Placement]:
+        """What the model asks of each predictor's domain."""
+        raise NotImplementedError
+
+    @property
+    def _domains(self) -> dict[str, Domain]:
+        return {name: cast("Domain", item.domain) for name, item in self._data.curves.items()}
 
     def _reduce(self, spaces: Sequence[Space]) -> Reduced:
         """Read the curves once, into their coordinates in `spaces`."""
@@ -115,26 +149,57 @@ class FunctionalModel(options.NamesValidKeywords):
         key = tuple(spaces)
         if key not in passes:
             passes[key] = self._first_pass(spaces)
-        whole = passes[key]
-        rows = whole.rows.for_response(self._response)
-        finish = rows.finish
-        summary = replace(
-            whole.summary, mean=finish(whole.summary.mean), root=finish(whole.summary.root)
+        rows, summary, drawn = passes[key]
+        rows, data = rows.for_response(self._response), self._data
+        layout = Layout(rows.predictors, data.covariates, self._formula)
+        root = rows.finish(summary.root)
+        own = root[:, len(layout.covariate_names) :]
+        predictors = tuple(
+            item.after_pass(
+                data.curves[item.name], own[:, columns], root[:, -1], summary.count, some
+            )
+            for item, columns, some in zip(rows.predictors, layout.columns, drawn, strict=True)
         )
-        refuse_degenerate(summary, whole.layout)
-        return Reduced(whole.layout, rows, summary)
+        rows, layout = rows.with_predictors(predictors), replace(layout, predictors=predictors)
+        if any(item.null is not None for item in predictors):
+            root = rows.finish(summary.root)
+        summary = replace(summary, mean=rows.finish(summary.mean), root=root)
+        refuse_degenerate(summary, layout)
+        return Reduced(layout, rows, summary)
 
-    def _first_pass(self, spaces: Sequence[Space]) -> Reduced:
+    def _fitted(
+        self, spaces: Sequence[Space], solve: Callable[[Reduced], Solution]
+    ) -> tuple[Reduced, Solution]:
+        """Solve, and solve again with less weight on the rows whose curves were recovered."""
+        reduced = self._reduce(spaces)
+        solution = solve(reduced)
+        slopes = [solution[0].coefficients[own] for own in reduced.layout.columns]
+        missed, learning = reduced.rows.gap_variances(slopes)
+        # The errors of the unweighted fit overstate the noise, so a second round follows.
+        for _ in range(2 if missed.any() else 0):
+            rows, problem, estimate = reduced.rows, reduced.problem, solution[0]
+            visit = partial(_residuals, estimate.coefficients)
+            count = len(reduced.layout.covariate_names)
+            residuals = rows.collect(on_problem_rows(reduced.summary, count, visit))
+            left = max(problem.dof - estimate.degrees_of_freedom(problem), 0.5)
+            residuals *= np.sqrt(problem.count / left / rows.weights)
+            weights, noise = gap_weights(residuals, rows.given_weights, missed)
+            rows = rows.with_weights(weights)
+            inflation = 1 + float(np.average(weights * learning, weights=weights)) / noise
+            reduced = Reduced(reduced.layout, rows, rows.fold(_summarise, merge), inflation)
+            solution = solve(reduced)
+        return reduced, solution
+
+    def _first_pass(self, spaces: Sequence[Space]) -> _FirstPass:
         data = self._data
         total = sum(space.size for space in spaces)
         limits.refuse_above(limits.TOTAL_COORDINATES, total, "The total size of the slopes' bases")
         predictors = tuple(
-            Predictor.from_training(name, curves, self._domains[name], space, self._recovery(name))
+            Predictor.from_training(name, curves, space, self._recovery(name))
             for (name, curves), space in zip(data.curves.items(), spaces, strict=True)
         )
         rows = Rows(data, predictors)
-        summary = rows.first_pass(_summarise, merge)
-        return Reduced(Layout(predictors, data.covariates, self._formula), rows, summary)
+        return rows, *rows.first_pass(_summarise, merge)
 
     def _recovery(self, name: str) -> Recovery | None:
         curves = self._data.curves[name]
@@ -142,7 +207,7 @@ class FunctionalModel(options.NamesValidKeywords):
             self._data.impute and isinstance(curves, GridCurves)
         )
         if wanted and name not in self._recoveries:
-            self._recoveries[name] = learn_recovery(curves, self._domains[name])
+            self._recoveries[name] = learn_recovery(curves)
         return self._recoveries.get(name)
 
     def _noise(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Noise:
@@ -166,9 +231,10 @@ class FunctionalModel(options.NamesValidKeywords):
             summary=reduced.summary,
             estimate=estimate,
             choices=tuple(choices),
-            log_weights=0.0 if data.weights is None else float(np.log(data.weights).sum()),
+            log_weights=float(np.log(reduced.rows.weights).sum()),
             dropped=0 if data.kept is None else int(np.sum(~data.kept)),
             notes=tuple(notes),
+            inflation=reduced.inflation,
         )
         for note in notes:
             warn(note)
@@ -177,3 +243,7 @@ class FunctionalModel(options.NamesValidKeywords):
 
 def _summarise(block: Block) -> Summary:
     return summarise(block.table, block.weights)
+
+
+def _residuals(slopes: Array, rows: ProblemRows) -> Array:
+    return np.asarray(rows.response - rows.design @ slopes)

@@ -1,20 +1,16 @@
 """Comte and Johannes' model for periodic curves."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from skfda.representation.basis import FourierBasis
 
 from fdaext._base import limits
 from fdaext._base.threads import one_blas_thread
-from fdaext.inputs.curves.domains import (
-    check_training_coverage,
-    periodic_domain,
-    with_periodic_points,
-)
 from fdaext.inputs.curves.forms import BasisCurves, GridCurves
-from fdaext.models.base import FunctionalModel, Reduced
+from fdaext.inputs.curves.placement import Placement
+from fdaext.models.base import DataOptions, FunctionalModel, Reduced
 from fdaext.models.circular_rules import Rule
 from fdaext.results.circular import CircularResults
 from fdaext.solvers.problem import Choice, Estimate
@@ -43,7 +39,9 @@ class CircularFLM(FunctionalModel):
     weights : array_like, optional
         The precision of each response, as in weighted least squares.
     missing : {"raise", "drop", "impute"}
-        What to do about NaN.
+        What to do about NaN. ``"impute"`` recovers gaps in curves, and drops rows that lack y.
+    exclude : list of (start, end), or dict of such lists, optional
+        Stretches of t to ignore, in the fit and in new curves. The slope is zero there.
     period : float or dict, optional
         By default a Fourier basis's own, or the length of a ``domain_range`` wider than the grid.
         Otherwise the span of an even grid, plus one step unless the last column repeats the first.
@@ -65,17 +63,15 @@ class CircularFLM(FunctionalModel):
         X: Any,
         covariates: Any = None,
         *,
-        grid: Any = None,
-        weights: Any = None,
-        missing: str = "raise",
         period: Any = None,
+        **data: Unpack[DataOptions],
     ) -> None:
-        super().__init__(y, X, covariates, grid, weights, missing)
-        for name, given in self._optional_positive("period", period).items():
-            curves = with_periodic_points(self._data.curves[name], given or 1, name)
-            domain = periodic_domain(curves, given, name)
-            check_training_coverage(curves, domain, True, name)
-            self._place(name, curves, domain)
+        self._period = period
+        super().__init__(y, X, covariates, **data)
+
+    def _placements(self) -> dict[str, Placement]:
+        periods = self._optional_positive("period", self._period)
+        return {name: Placement(True, period) for name, period in periods.items()}
 
     @one_blas_thread
     def fit(
@@ -138,8 +134,8 @@ class CircularFLM(FunctionalModel):
         count = len(self._data.responses)
         sizes = np.minimum([rule.first_size(_FIRST_SIZE, count) for rule in rules], most)
         while True:
-            reduced = self._reduce([FourierSpace(size) for size in sizes.tolist()])
-            estimate, choices, notes = _solve(reduced, rules)
+            spaces = [FourierSpace(size) for size in sizes.tolist()]
+            reduced, (estimate, choices, notes) = self._fitted(spaces, lambda x: _solve(x, rules))
             cramped = [
                 rule.may_grow and size - _NEAR_THE_END < choice.details["m"] and size < limit
                 for rule, choice, size, limit in zip(rules, choices, sizes, most, strict=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
-from fdaext.models.base import Reduced
+from fdaext.models.base import DataOptions, Reduced
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.derivative import DerivativeResults
 from fdaext.solvers.derivative import DoublePenalty
@@ -24,7 +24,7 @@ class DerivativeFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing
+    y, X, covariates, grid, weights, missing, exclude
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The basis of the curves and the slope. By default that of an ``FDataBasis``, or up to 100
@@ -49,19 +49,18 @@ class DerivativeFLM(PenalisedModel):
         X: Any,
         covariates: Any = None,
         *,
-        grid: Any = None,
-        weights: Any = None,
-        missing: str = "raise",
         basis: Any = None,
         order: Any = 1,
+        **data: Unpack[DataOptions],
     ) -> None:
-        super().__init__(y, X, covariates, grid, weights, missing)
+        self._basis = basis
+        super().__init__(y, X, covariates, **data)
         self._orders = {
             name: derivative_order("order", 1 if own is None else own, 1)
             for name, own in self._each("order", order).items()
         }
         # The interior slope involves derivative 2p of φ, which should be continuous.
-        self._choose_spaces(basis, {name: (p, 2 * p + 2) for name, p in self._orders.items()})
+        self._choose_spaces({name: (p, 2 * p + 2) for name, p in self._orders.items()})
         for name, space in self._spaces.items():
             require_derivative(space, self._orders[name], name)
 

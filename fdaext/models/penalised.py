@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import limits, options
-from fdaext.inputs.curves.domains import check_training_coverage, plain_domain, with_points
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
-from fdaext.models.base import FunctionalModel, Reduced
+from fdaext.inputs.curves.holes import knot_sites
+from fdaext.inputs.curves.placement import Placement
+from fdaext.models.base import FunctionalModel, Reduced, Solution
 from fdaext.solvers.penalised import Family, fit_penalised
 from fdaext.solvers.problem import Choice, Estimate, ProblemRows
 from fdaext.spaces.bases import domain_of, space_of
-from fdaext.spaces.space import Domain, Space
+from fdaext.spaces.space import Space
 from fdaext.spaces.splines import CUBIC, splines_for
 
 _MOST_SPLINES = 100
@@ -23,32 +24,30 @@ _IRREGULAR_SPLINES = 40
 
 
 class PenalisedModel(FunctionalModel):
+    _basis: Any = None
+
+    def _placements(self) -> dict[str, Placement]:
+        placements = dict.fromkeys(self._names, Placement())
+        for name, given in self._each("basis", self._basis).items():
+            # As in scikit-fda, a basis that was made without a domain adopts that of the curves.
+            if given is not None and (space := _given_space(given)):
+                domain = domain_of(given) if given.is_domain_range_fixed() else None
+                placements[name] = Placement(space.periodic and bool(domain), domain=domain)
+        return placements
+
     def _choose_spaces(
-        self, basis: Any, needs: dict[str, tuple[int, int]] | None = None, dense: bool = False
+        self, needs: dict[str, tuple[int, int]] | None = None, dense: bool = False
     ) -> None:
         """Each slope's space: the given basis, else the curves' own, else splines on their grid.
 
         `needs` holds the derivative that a model takes, and the order of splines that it prefers.
         """
-        self._spaces: dict[str, Space] = {}
-        for name, given in self._each("basis", basis).items():
-            curves = self._data.curves[name]
-            if given is None:
-                curves = with_points(curves, Domain(0, 1), True, name)
-                domain = plain_domain(curves)
-                space = _own_space(curves, domain, *(needs or {}).get(name, (0, CUBIC)), dense)
-            else:
-                space = _given_space(given)
-                if not given.is_domain_range_fixed():  # as in scikit-fda, it adopts the curves'
-                    curves = with_points(curves, Domain(0, 1), True, name)
-                    own = plain_domain(curves)
-                    given = given.copy(domain_range=(own.start, own.end))
-                    space = _given_space(given)
-                domain = domain_of(given)
-                curves = with_points(curves, domain, True, name)
-                check_training_coverage(curves, domain, space.periodic, name)
-            self._place(name, curves, domain)
-            self._spaces[name] = space
+        self._spaces = {
+            name: _own_space(self._data.curves[name], *(needs or {}).get(name, (0, CUBIC)), dense)
+            if given is None
+            else _given_space(given)
+            for name, given in self._each("basis", self._basis).items()
+        }
 
     def _solve(
         self, families: Sequence[Family], method: str
@@ -59,17 +58,19 @@ class PenalisedModel(FunctionalModel):
             limits.refuse_above(
                 limits.LEAVE_ONE_OUT_CELLS, cells, 'For method="cv", rows times basis size'
             )
-        reduced = self._reduce(spaces)
-        rows = None
-        if method == "cv":
-            table, count = (
-                reduced.rows.collect(lambda block: block.table),
-                len(reduced.layout.covariate_names),
-            )
-            rows = ProblemRows.from_table(reduced.summary, count, table, self._data.weights)
-        return reduced, *fit_penalised(
-            reduced.problem, reduced.layout.columns, families, method, rows
-        )
+
+        def solve(reduced: Reduced) -> Solution:
+            rows = None
+            if method == "cv":
+                table = reduced.rows.collect(lambda block: block.table)
+                count = len(reduced.layout.covariate_names)
+                rows = ProblemRows.from_table(reduced.summary, count, table, reduced.rows.weights)
+            return *fit_penalised(
+                reduced.problem, reduced.layout.columns, families, method, rows
+            ), []
+
+        reduced, (estimate, choices, _) = self._fitted(spaces, solve)
+        return reduced, estimate, choices
 
 
 def derivative_order(name: str, value: Any, minimum: int) -> int:
@@ -97,7 +98,7 @@ def _given_space(basis: Any) -> Space:
     return space
 
 
-def _own_space(curves: Curves, domain: Domain, derivative: int, order: int, dense: bool) -> Space:
+def _own_space(curves: Curves, derivative: int, order: int, dense: bool) -> Space:
     if isinstance(curves, BasisCurves):
         own = space_of(curves.basis)
         if own is not None and own.has_derivative(derivative):
@@ -109,6 +110,11 @@ def _own_space(curves: Curves, domain: Domain, derivative: int, order: int, dens
     if isinstance(curves, IrregularCurves):
         size = max(_IRREGULAR_SPLINES, int(_SPLINES_PER_POINT * np.median(curves.counts)))
         return splines_for(np.array([0.0, 1.0]), min(size, _MOST_SPLINES), order)
-    count = len(curves.points)
-    size = count if dense else max(round(_SPLINES_PER_POINT * count), min(count, _SHORT_GRID))
-    return splines_for(domain.to_unit(curves.points), min(size, _MOST_SPLINES), order)
+    assert curves.domain is not None
+
+    def size_for(count: int) -> int:
+        wanted = count if dense else max(round(_SPLINES_PER_POINT * count), min(count, _SHORT_GRID))
+        return min(wanted, _MOST_SPLINES)
+
+    sites = knot_sites(curves, len(curves.points) / size_for(len(curves.points)))
+    return splines_for(curves.domain.to_unit(sites), size_for(len(sites)), order)

@@ -1,11 +1,12 @@
 """Ridge and smoothing-spline regression on curves."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
 from fdaext.inputs.curves.forms import GridCurves
+from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.base import FLMResults
 from fdaext.solvers.ridge import Prior
@@ -22,7 +23,7 @@ class SplineFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing
+    y, X, covariates, grid, weights, missing, exclude
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines.
@@ -47,16 +48,15 @@ class SplineFLM(PenalisedModel):
         X: Any,
         covariates: Any = None,
         *,
-        grid: Any = None,
-        weights: Any = None,
-        missing: str = "raise",
         basis: Any = None,
         operator: Any = 2,
+        **data: Unpack[DataOptions],
     ) -> None:
-        super().__init__(y, X, covariates, grid, weights, missing)
+        self._basis = basis
+        super().__init__(y, X, covariates, **data)
         operators = {name: _operator(own) for name, own in self._each("operator", operator).items()}
         orders = {name: _highest_order(own) for name, own in operators.items()}
-        self._choose_spaces(basis, {name: (k, max(CUBIC, k + 1)) for name, k in orders.items()})
+        self._choose_spaces({name: (k, max(CUBIC, k + 1)) for name, k in orders.items()})
         self._shapes = {}
         for name, own in operators.items():
             space, curves = self._spaces[name], self._data.curves[name]

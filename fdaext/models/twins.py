@@ -1,6 +1,7 @@
 """The models as scikit-learn estimators."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,18 +15,23 @@ from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables.frames import foreign, is_xarray
 from fdaext.inputs.tables.labels import are_placeholders
 from fdaext.models.auto import AutoFLM
+from fdaext.models.base import DataOptions
 from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
 from fdaext.models.spline import SplineFLM
 
-_MODEL_PARAMETERS = {"grid", "missing", "period", "basis", "order", "operator"}
+_MODEL_PARAMETERS = {*DataOptions.__annotations__, "period", "basis", "order", "operator"}
 # The one pass over the curves finds NaN and inf, so scikit-learn need not make its own.
 _LIGHT_CHECK: dict[str, Any] = {"ensure_all_finite": False}
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _model: ClassVar[Any]
-    results_: Any
+
+    grid: Any = None
+    missing: str = "raise"
+    exclude: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit each column of y, in one pass over the curves.
@@ -52,7 +58,7 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X, y, sample_weight = _without_zero_weights(_without_fresh_index(X, y), y, sample_weight)
         model = self._model(y, X, weights=sample_weight, **own)
         fits = [single.fit(**parameters) for single in model.each_response()]
-        self.results_ = fits if len(y.shape) == 2 else fits[0]
+        self.results_: Any = fits if len(y.shape) == 2 else fits[0]
         return self
 
     def predict(self, X: Any) -> Any:
@@ -124,12 +130,13 @@ def _holds_curves(X: Any) -> bool:
     return by_name or isinstance(X, FData | pd.Series) or is_dask(X)
 
 
+@dataclass(repr=False, eq=False)
 class CircularRegressor(_Regressor):
     """`CircularFLM` as a scikit-learn regressor.
 
     Parameters
     ----------
-    period, grid, missing
+    period, grid, missing, exclude
         As for `CircularFLM`.
     method, penalty, m, m_max, risk, eigenvalues, decay, eta
         As for `CircularFLM.fit`.
@@ -141,40 +148,25 @@ class CircularRegressor(_Regressor):
 
     _model = CircularFLM
 
-    def __init__(
-        self,
-        period: Any = None,
-        *,
-        method: str = "projection",
-        penalty: Any = "calibrated",
-        m: Any = None,
-        m_max: Any = None,
-        risk: Any = 0,
-        eigenvalues: Any = None,
-        decay: tuple[str, float] | None = None,
-        eta: float = 3,
-        grid: Any = None,
-        missing: str = "raise",
-    ) -> None:
-        self.period = period
-        self.method = method
-        self.penalty = penalty
-        self.m = m
-        self.m_max = m_max
-        self.risk = risk
-        self.eigenvalues = eigenvalues
-        self.decay = decay
-        self.eta = eta
-        self.grid = grid
-        self.missing = missing
+    period: Any = None
+    _: KW_ONLY
+    method: str = "projection"
+    penalty: Any = "calibrated"
+    m: Any = None
+    m_max: Any = None
+    risk: Any = 0
+    eigenvalues: Any = None
+    decay: tuple[str, float] | None = None
+    eta: float = 3
 
 
+@dataclass(repr=False, eq=False)
 class DerivativeRegressor(_Regressor):
     """`DerivativeFLM` as a scikit-learn regressor.
 
     Parameters
     ----------
-    basis, order, grid, missing
+    basis, order, grid, missing, exclude
         As for `DerivativeFLM`.
     method, inner_penalty, outer_penalty, length_scale
         As for `DerivativeFLM.fit`.
@@ -186,34 +178,22 @@ class DerivativeRegressor(_Regressor):
 
     _model = DerivativeFLM
 
-    def __init__(
-        self,
-        basis: Any = None,
-        *,
-        order: Any = 1,
-        method: str = "reml",
-        inner_penalty: Any = None,
-        outer_penalty: Any = None,
-        length_scale: Any = None,
-        grid: Any = None,
-        missing: str = "raise",
-    ) -> None:
-        self.basis = basis
-        self.order = order
-        self.method = method
-        self.inner_penalty = inner_penalty
-        self.outer_penalty = outer_penalty
-        self.length_scale = length_scale
-        self.grid = grid
-        self.missing = missing
+    basis: Any = None
+    _: KW_ONLY
+    order: Any = 1
+    method: str = "reml"
+    inner_penalty: Any = None
+    outer_penalty: Any = None
+    length_scale: Any = None
 
 
+@dataclass(repr=False, eq=False)
 class SplineRegressor(_Regressor):
     """`SplineFLM` as a scikit-learn regressor.
 
     Parameters
     ----------
-    basis, operator, grid, missing
+    basis, operator, grid, missing, exclude
         As for `SplineFLM`.
     method, penalty
         As for `SplineFLM.fit`.
@@ -225,30 +205,20 @@ class SplineRegressor(_Regressor):
 
     _model = SplineFLM
 
-    def __init__(
-        self,
-        basis: Any = None,
-        *,
-        operator: Any = 2,
-        method: str = "reml",
-        penalty: Any = None,
-        grid: Any = None,
-        missing: str = "raise",
-    ) -> None:
-        self.basis = basis
-        self.operator = operator
-        self.method = method
-        self.penalty = penalty
-        self.grid = grid
-        self.missing = missing
+    basis: Any = None
+    _: KW_ONLY
+    operator: Any = 2
+    method: str = "reml"
+    penalty: Any = None
 
 
+@dataclass(repr=False, eq=False)
 class AutoRegressor(_Regressor):
     """`AutoFLM` as a scikit-learn regressor.
 
     Parameters
     ----------
-    period, grid, missing
+    period, grid, missing, exclude
         As for `AutoFLM`.
 
     Attributes
@@ -258,7 +228,4 @@ class AutoRegressor(_Regressor):
 
     _model = AutoFLM
 
-    def __init__(self, period: Any = None, *, grid: Any = None, missing: str = "raise") -> None:
-        self.period = period
-        self.grid = grid
-        self.missing = missing
+    period: Any = None

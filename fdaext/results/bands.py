@@ -30,7 +30,7 @@ def band(
     domain = predictor.domain
     points = _checked_points(predictor, points)
     values = predictor.space.values(domain.to_unit(points), derivative)
-    values /= domain.length ** (1 + derivative)
+    values *= ~predictor.in_holes(points)[:, None] / domain.length ** (1 + derivative)
     slope, offset, spread = values @ coefficients, values @ bias, values @ root
     sd = np.linalg.norm(spread, axis=1)
     se = np.hypot(sd, offset)
@@ -51,7 +51,8 @@ def _checked_points(predictor: Predictor, points: Any) -> Array:
     checked = own_floats(points, "points").ravel()
     if not len(checked) or np.isnan(checked).any():
         raise ValueError("points must be one or more numbers, none of them NaN.")
-    if not predictor.space.periodic and np.abs(domain.to_unit(checked) - 0.5).max() > 0.5 + 1e-9:
+    outside = (np.abs(domain.to_unit(checked) - 0.5) > 0.5 + 1e-9) & ~predictor.in_holes(checked)
+    if not predictor.space.periodic and outside.any():
         raise ValueError(
             f"points run from {checked.min():g} to {checked.max():g}, outside the domain {domain}."
         )
@@ -66,7 +67,7 @@ def _covering_half_width(offset: Array, sd: Array, dof: float, alpha: float) -> 
         middle = (low + high) / 2
         missed = special.stdtr(dof, -middle) + special.stdtr(dof, -middle - 2 * offset / sd)
         low, high = np.where(missed > alpha, (middle, high), (low, middle))
-    return np.asarray(offset + sd * high)
+    return np.asarray(np.where(sd > 1e-300, offset + sd * high, 0))
 
 
 def _inflation(offset: Array, spread: Array, half_width: Array, dof: float, alpha: float) -> float:

@@ -84,17 +84,16 @@ class FLMResults(Estimates):
                 rows.dataset.index,
             )
             weights = rows.weights if weights is None else weights
+            values = np.pad(values, ((0, 0), (0, 1)))
         else:
-            values, index = self._apply(X, covariates, grid, matrix)
+            values, index = self._apply(X, covariates, grid, matrix, with_variance=True)
         if isinstance(weights, pd.Series) and index is not None:
             common_index({"the curves": index.to_series(), "weights": weights})
         precisions = own_floats(1 if weights is None else weights, "weights").ravel()
         if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
             raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
-        mean, variance = np.asarray(np.stack([values[:, 0], (values[:, 1:] ** 2).sum(axis=1)]))
-        if X is not None:
-            slopes = fit.parameters[1 + fit.covariates :]
-            variance = variance + fit.layout.gap_variance(X, covariates, grid, slopes)
+        variance = (values[:, 1:-1] ** 2).sum(axis=1) + values[:, -1]
+        mean, variance = np.asarray(np.stack([values[:, 0], variance]))
         return PredictionResults(mean, variance, error.scale / precisions, error.dof, "t", index)
 
     @one_blas_thread
@@ -277,12 +276,19 @@ class FLMResults(Estimates):
     def remove_data(self) -> None:
         """Let go of the training rows. What a loaded result can do still works."""
         self._inference.drop_rows()
+        self._fit = self._inference.fit
         vars(self).pop("_centred_fit", None)
 
-    def _apply(self, X: Any, covariates: Any, grid: Any, matrix: Array) -> tuple[Any, Any]:
+    def _apply(
+        self, X: Any, covariates: Any, grid: Any, matrix: Array, with_variance: bool = False
+    ) -> tuple[Any, Any]:
         """New rows times a matrix whose columns are centred parameters."""
-        product, index = self._fit.layout.project(X, covariates, grid, matrix[1:])
-        return product + (matrix[0] - self._fit.summary.mean[:-1] @ matrix[1:]), index
+        fit = self._fit
+        product, index = fit.layout.project(
+            X, covariates, grid, matrix[1:], fit.stakes, with_variance
+        )
+        constants = matrix[0] - fit.summary.mean[:-1] @ matrix[1:]
+        return product + np.pad(constants, (0, int(with_variance))), index
 
     def _band(
         self,

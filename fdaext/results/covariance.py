@@ -61,6 +61,7 @@ def _root(
     reach = block_diag(np.eye(count), reach)
     middle = scale * reach @ reach.T if sandwich is None else reach @ sandwich @ reach.T
     middle[count:, count:] += extra
+    middle *= fit.inflation
     variances, axes = np.linalg.eigh(middle)
     # The symmetric root does not depend on the signs that LAPACK gives the axes.
     return np.asarray(spread @ (axes * np.sqrt(variances.clip(0))) @ axes.T)

@@ -15,7 +15,7 @@ from fdaext.results import sample
 from fdaext.results.inference import Inference
 
 
-class Estimates(options.NamesValidKeywords):
+class Estimates:
     """Slopes, coefficients, fit statistics and the tuning that was chosen."""
 
     def __init__(self, inference: Inference) -> None:

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from fdaext._base import Array
+from fdaext.inputs.curves.regridding import Stakes
 from fdaext.inputs.layout import Layout
 from fdaext.solvers.posterior import Scale
 from fdaext.solvers.problem import Choice, Estimate, Problem, covariate_inverse
 from fdaext.solvers.summary import Summary
 from fdaext.spaces.fourier import FourierSpace
-from fdaext.spaces.operators import integrals, smoothness_scale
+from fdaext.spaces.operators import smoothness_scale
 from fdaext.spaces.space import Space
 
 
@@ -30,6 +31,7 @@ class Fit:
     log_weights: float  # their sum, for the likelihood
     dropped: int
     notes: tuple[str, ...]
+    inflation: float  # of variances, for the error in a learnt recovery
 
     @property
     def covariates(self) -> int:
@@ -76,9 +78,20 @@ class Fit:
         """Changes of the slope, in columns, as changes of all centred parameters."""
         count, layout = self.covariates, self.layout
         pairs = zip(layout.predictors, layout.columns, strict=True)
-        slopes = np.vstack([predictor.centred(slopes[columns]) for predictor, columns in pairs])
+        slopes = np.vstack(
+            [
+                slopes[own] if x.constraint is None else x.constraint @ slopes[own]
+                for x, own in pairs
+            ]
+        )
         overlap = covariate_inverse(self.summary, count) @ self.summary.root[:count, count:-1]
         return np.vstack([np.zeros((1, slopes.shape[1])), -overlap @ slopes, slopes])
+
+    @property
+    def stakes(self) -> Stakes:
+        per_row = self.summary.count / self.summary.weight
+        variance = float(np.sum(self.summary.root[:, -1] ** 2)) / self.summary.weight
+        return Stakes(self.parameters[1 + self.covariates :], self.scale * per_row, variance)
 
     def slope_rows(self, position: int) -> slice:
         """Where a predictor's slope is among the centred parameters."""
@@ -101,5 +114,5 @@ class Fit:
         matrix = block_diag(np.eye(1 + self.covariates), *slopes)
         matrix[0, 1:] = -self.summary.mean[:-1]
         for j, item in enumerate(predictors):
-            matrix[0, self.slope_rows(j)] -= item.level * integrals(item.space)
+            matrix[0, self.slope_rows(j)] -= item.level_coordinates
         return np.asarray(matrix)

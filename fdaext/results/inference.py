@@ -58,6 +58,11 @@ class Inference:
     def drop_rows(self) -> None:
         self.complete()
         self._rows, self.noise = None, replace(self.noise, groups=None)
+        layout = self.fit.layout
+        predictors = (
+            replace(x, survey=x.survey and x.survey.anonymous()) for x in layout.predictors
+        )
+        self.fit = replace(self.fit, layout=replace(layout, predictors=tuple(predictors)))
 
     @one_blas_thread
     def error(self, derivative: int | None = None) -> Error:
@@ -78,8 +83,8 @@ class Inference:
         fit = self.fit
         if self.known.held_out is None:
             count = fit.summary.count
-            squares = sample.held_out_errors(fit, self.rows) ** 2 * (count / fit.summary.weight)
-            shares = self.rows.weights * (count / fit.summary.weight)
+            shares = self.rows.given_weights / self.rows.given_weights.mean()
+            squares = sample.held_out_errors(fit, self.rows) ** 2 * shares / self.rows.weights
             spread = self.noise.sum_covariance((squares - squares.mean() * shares)[:, None]).item()
             self.known.held_out = [float(squares.mean()), spread / count / (count - 1)]
         mean, variance = self.known.held_out

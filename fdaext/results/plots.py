@@ -30,6 +30,10 @@ def slope(
     ends: pd.Series | None,
 ) -> Any:
     ax = _axes(ax)
+    bands = {
+        k: v.mask(pd.Series(predictor.in_holes(v.index.to_numpy()), v.index), axis=0)
+        for k, v in bands.items()
+    }
     for (label, band), shade in zip(reversed(bands.items()), (0.3, 0.15), strict=False):
         ax.fill_between(
             band.index, band["lower"], band["upper"], color="C0", alpha=shade, lw=0, label=label

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from fdaext.inputs.curves.detail import Detail
 from fdaext.inputs.curves.predictors import Predictor
 from fdaext.inputs.curves.recovery import Recovery
+from fdaext.inputs.curves.survey import Survey
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.layout import Layout
 from fdaext.inputs.tables.covariates import Covariate
@@ -22,24 +24,37 @@ from fdaext.results.noise import Noise
 from fdaext.solvers.problem import Choice, Estimate
 from fdaext.solvers.summary import Summary
 from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.operators import trends
 from fdaext.spaces.space import Domain, Space
 from fdaext.spaces.splines import SplineSpace
 
 FORMAT = "fdaext fit"
-VERSION = 1
+VERSION = 2
 
 _KEYS: dict[type, tuple[str, ...]] = {
-    Fit: ("model", "method", "response_name", "log_weights", "dropped", "notes"),
+    Fit: ("model", "method", "response_name", "log_weights", "dropped", "notes", "inflation"),
     Summary: ("count", "weight", "mean", "root"),
     Estimate: ("coefficients", "inner", "outer", "edges", "crosstalk"),
     Choice: ("values", "path", "searched", "details"),
     Noise: ("cov_type", "use_correction", "maxlags", "clusters"),
     RowStatistics: ("sandwich", "held_out", "no_effect"),
-    Predictor: ("name", "level", "normalised", "points", "labels", "argument_name", "value_name"),
-    Domain: ("start", "end"),
+    Predictor: (
+        "name",
+        "excluded",
+        "level",
+        "points",
+        "all_points",
+        "labels",
+        "null",
+        "argument_name",
+        "value_name",
+    ),
+    Domain: ("start", "end", "holes"),
     FourierSpace: ("size",),
     SplineSpace: ("knots", "order"),
-    Recovery: ("mean", "precision", "noise"),
+    Recovery: ("mean", "precision", "noise", "share"),
+    Detail: ("mean", "bands"),
+    Survey: ("rows", "points"),
     Covariate: ("name", "levels"),
     ScalarTerms: ("terms", "variables", "categories"),
 }
@@ -70,7 +85,9 @@ def read(path: str | PathLike[str]) -> Inference:
             if document["format"] != FORMAT:
                 raise ValueError("it is of another format")
             if document["version"] <= VERSION:
-                return _inference(document)
+                return _inference(
+                    _from_version_1(document) if document["version"] == 1 else document
+                )
         # Damage shows as almost any error of zipfile, zlib, json or numpy.
         except Exception as error:
             raise ValueError(f"{path} is damaged or is not a saved fdaext fit: {error}") from error
@@ -109,24 +126,50 @@ def _plain(item: Any) -> dict[str, Any]:
 
 def _build(kind: Any, document: dict[str, Any], **parts: Any) -> Any:
     fields = {key: document[key] for key in _KEYS[kind]}
-    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}, **parts)
+    return kind(**{key: _tuples(value) for key, value in fields.items()}, **parts)
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
 def _plain_predictor(item: Predictor) -> dict[str, Any]:
-    recovery = item.recovery and {**_plain(item.recovery), "space": _plain(item.recovery.space)}
+    recovery = item.recovery and {
+        **_plain(item.recovery),
+        "space": _plain(item.recovery.space),
+        "detail": item.recovery.detail and _plain(item.recovery.detail),
+    }
     return {
         **_plain(item),
         "domain": _plain(item.domain),
         "space": _plain(item.space),
         "recovery": recovery,
+        "survey": item.survey and _plain(item.survey.anonymous()),
     }
 
 
 def _predictor(document: dict[str, Any]) -> Any:
-    saved = document["recovery"]
-    recovery = saved and _build(Recovery, saved, space=_space(saved["space"]))
-    domain, space = _build(Domain, document["domain"]), _space(document["space"])
-    return _build(Predictor, document, domain=domain, space=space, recovery=recovery)
+    if recovery := document["recovery"]:
+        detail = recovery["detail"] and _build(Detail, recovery["detail"])
+        recovery = _build(Recovery, recovery, space=_space(recovery["space"]), detail=detail)
+    return _build(
+        Predictor,
+        document,
+        domain=_build(Domain, document["domain"]),
+        space=_space(document["space"]),
+        recovery=recovery,
+        survey=document["survey"] and _build(Survey, document["survey"]),
+    )
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    for item in document["predictors"]:
+        constant = trends(_space(item["space"]))[:, :1] if item["normalised"] else None
+        item.update(excluded=[], all_points=item["points"], null=constant, survey=None)
+        item["domain"]["holes"] = []
+        if item["recovery"]:
+            item["recovery"].update(detail=None, share=None)
+    return document | {"inflation": 1.0}
 
 
 def _space(document: dict[str, Any]) -> Space:

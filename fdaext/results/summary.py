@@ -1,15 +1,19 @@
 """What `summary()` shows."""
 
 import textwrap
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from fdaext.inputs.curves.predictors import Predictor
 from fdaext.results.estimates import Estimates
 from fdaext.results.fit import Fit
 from fdaext.results.tables import TextSummary, TextTable
 from fdaext.solvers.hypotheses import HypothesisTest
+from fdaext.spaces.operators import trends
 
 _RISK_MEANINGS = {
     "prediction_mse": "leave-one-out, after tuning",
@@ -119,17 +123,34 @@ def _notes(fit: Fit, cov_type: str) -> list[str]:
         )
     if fit.dropped:
         notes.append(f"{fit.dropped} rows with missing values were dropped.")
-    if recovered := [item.name for item in fit.layout.predictors if item.recovery]:
-        notes.append(
-            f"Gaps in {', '.join(recovered)} are recovered from the curves' mean and covariance."
+    return notes + [note for item in fit.layout.predictors for note in _predictor_notes(item)]
+
+
+def _predictor_notes(item: Predictor) -> Iterator[str]:
+    if item.domain.holes:
+        stretches = (
+            f"below {b:g}"
+            if a == -np.inf
+            else f"above {a:g}"
+            if b == np.inf
+            else f"between {a:g} and {b:g}"
+            for a, b in item.domain.holes
         )
-    notes += [
-        f"The curves of {item.name} share one mean, so their slope is known only up to a constant. "
-        "It is given with mean zero."
-        for item in fit.layout.predictors
-        if item.normalised
-    ]
-    return notes
+        asked = ", ".join(f"{start:g} to {end:g}" for start, end in item.excluded)
+        reason = f"excluded: {asked}" if asked else "no training points"
+        yield f"{item.name} has no slope {', '.join(stretches)} ({reason})."
+    if item.recovery and item.recovery.share != 0:
+        share = item.recovery.share
+        what = "Gaps in" if share is None else f"{100 * share:.3g}% of the values of"
+        yield f"{what} {item.name} were recovered from the curves' mean and covariance."
+    if item.null is not None:
+        level = bool(np.allclose(item.null[:, 0], trends(item.space)[:, 0]))
+        count = item.null.shape[1] - level
+        unknown = ["a constant"] * level + [f"{count} smooth trend(s)"] * bool(count)
+        yield (
+            f"The curves of {item.name} were normalised or filtered, so their slope is known only "
+            f"up to {' and '.join(unknown)}, which it is given without."
+        )
 
 
 def _pvalue(pvalue: float) -> str:

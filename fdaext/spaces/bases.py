@@ -65,4 +65,6 @@ def _basis_map(basis: Any, space: Space, domain: Domain) -> CoordinateMap:
         )
     else:
         breaks = np.linspace(own.start, own.end, _FINE_BREAKS)
-    return CoordinateMap(inner_products(functions, domain.to_unit(breaks), space))
+    return CoordinateMap(
+        inner_products(functions, domain.to_unit(breaks), space, domain.unit_holes)
+    )

@@ -9,14 +9,17 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy import special
 from scipy.linalg import solve_triangular
 
 from fdaext._base import Array
 from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.holes import Holes, in_holes
 from fdaext.spaces.space import Domain, Space
 
 # Exact for products of splines up to order 10, and to 1e-14 for one Fourier cycle in a cell.
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(10)
+_TRENDS = 12
 
 
 @dataclass(frozen=True)
@@ -27,31 +30,47 @@ class Spectrum:
     roughness: Array  # ∫ (L direction)², exactly zero in the null space of L
 
 
-def quadrature(*breaks: Array) -> tuple[Array, Array]:
-    """Nodes and weights on [0, 1] for functions that are smooth between all the `breaks`."""
-    edges = np.unique(np.clip(np.concatenate(breaks), 0, 1))
+def quadrature(*breaks: Array, holes: Holes = ()) -> tuple[Array, Array]:
+    """Nodes and weights on [0, 1], less `holes`, for functions that are smooth between `breaks`."""
+    edges = np.unique(np.clip(np.concatenate([*breaks, *holes]), 0, 1))
     half = np.diff(edges)[:, None] / 2
-    return (edges[:-1, None] + half * (1 + _NODES)).ravel(), (half * _NODE_WEIGHTS).ravel()
+    nodes = (edges[:-1, None] + half * (1 + _NODES)).ravel()
+    return nodes, (half * _NODE_WEIGHTS).ravel() * ~in_holes(nodes, holes)
 
 
-def inner_products(functions: Callable[[Array], Array], breaks: Array, space: Space) -> Array:
+def inner_products(
+    functions: Callable[[Array], Array], breaks: Array, space: Space, holes: Holes = ()
+) -> Array:
     """The coordinates in `space` of each of `functions`, with shape (functions, size)."""
-    nodes, weights = quadrature(breaks, space.breaks)
+    nodes, weights = quadrature(breaks, space.breaks, holes=holes)
     products: Array = (functions(nodes).T * weights) @ space.values(nodes)
     return products
 
 
 @lru_cache(maxsize=32)
-def gram(space: Space) -> Array:
-    if space.periodic:
+def gram(space: Space, holes: Holes = ()) -> Array:
+    if space.periodic and not holes:
         return np.eye(space.size)
-    return inner_products(space.values, space.breaks, space)
+    return inner_products(space.values, space.breaks, space, holes)
 
 
 @lru_cache(maxsize=32)
-def integrals(space: Space) -> Array:
+def integrals(space: Space, holes: Holes = ()) -> Array:
     """The coordinates of the constant 1."""
-    return inner_products(lambda nodes: np.ones((len(nodes), 1)), space.breaks, space).ravel()
+    return inner_products(lambda t: np.ones((len(t), 1)), space.breaks, space, holes).ravel()
+
+
+@lru_cache(maxsize=32)
+def trends(space: Space) -> Array:
+    """Orthonormal functions in columns: all the harmonics, or the first Legendre polynomials."""
+    if space.periodic:
+        return np.eye(space.size)
+    degrees = np.arange(min(_TRENDS, space.size))
+
+    def legendre(t: Array) -> Array:
+        return np.asarray(special.eval_sh_legendre(degrees, t[:, None]) * np.sqrt(2 * degrees + 1))
+
+    return np.linalg.solve(gram(space), inner_products(legendre, space.breaks, space).T)
 
 
 @lru_cache(maxsize=32)

@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.spaces.operators import derivative_spectrum
+from fdaext.spaces.holes import Holes, in_holes
+from fdaext.spaces.operators import derivative_spectrum, gram
 from fdaext.spaces.space import Space
 
 # A function that the grid sees with less than this share of its squared norm is not fitted.
@@ -45,38 +46,44 @@ def even_step(points: Array) -> float | None:
     return float(step) if np.abs(drift).max() <= 0.01 * step else None
 
 
-def sampling_map(space: Space, points: Array) -> CoordinateMap:
+def sampling_map(space: Space, points: Array, holes: Holes = ()) -> CoordinateMap:
     """Least-squares projection from unit `points`, in any order, weighted by their spacing."""
-    return _sampling_map(space, points.tobytes())
+    return _sampling_map(space, points.tobytes(), holes)
 
 
 @lru_cache(maxsize=8)
-def _sampling_map(space: Space, point_bytes: bytes) -> CoordinateMap:
+def _sampling_map(space: Space, point_bytes: bytes, holes: Holes) -> CoordinateMap:
     points = np.frombuffer(point_bytes)
     values = space.values(points)
-    first = _cell_widths(points, space.periodic)[:, None] * values
+    first = _cell_widths(points, space.periodic, holes)[:, None] * values
     finish = _solve_normal_equations(space, values.T @ first)
+    if holes:  # the projection is integrated only outside them
+        finish = finish @ np.linalg.solve(gram(space), gram(space, holes))
     if space.periodic:
         return CoordinateMap(first @ finish)
     return CoordinateMap(first, finish, _panels(first))
 
 
-def _cell_widths(points: Array, periodic: bool) -> Array:
+def _cell_widths(points: Array, periodic: bool, holes: Holes) -> Array:
     """The share of [0, 1] that is nearest to each point. These are never negative."""
     positions = points % 1 if periodic else points
     order = np.argsort(positions)
     ordered = positions[order]
     if periodic:
         before, after = ordered[-1] - 1, ordered[0] + 1
-    elif even_step(ordered):
+    elif even_step(ordered) and not holes:
         return np.full(len(points), 1 / len(points))
     else:
         # Whole cells at the ends, so that a nearly even grid is treated like an even one.
         before, after = 2 * ordered[0] - ordered[1], 2 * ordered[-1] - ordered[-2]
     padded = np.concatenate([[before], ordered, [after]])
+    steps = np.diff(padded)
+    # The edge of a hole is an end too.
+    across = in_holes(padded[:-1] + steps / 2, holes, (0, 1) if periodic else None)
+    left, right = steps[:-1], steps[1:]
     widths = np.empty(len(points))
-    widths[order] = padded[2:] - padded[:-2]
-    shares: Array = widths / widths.sum()
+    widths[order] = np.where(across[:-1], right, left) + np.where(across[1:], left, right)
+    shares: Array = widths / widths.sum() * (1 - np.diff(np.clip(holes or [[0, 0]], 0, 1)).sum())
     return shares
 
 

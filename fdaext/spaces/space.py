@@ -4,17 +4,23 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from skfda import FDataBasis
 
 from fdaext._base import Array
+from fdaext.spaces.holes import BasisWithHoles, Holes, in_holes
 
 
 @dataclass(frozen=True)
 class Domain:
-    """The interval of the user's t that is mapped to [0, 1]."""
+    """The interval of the user's t that is mapped to [0, 1], less any holes.
+
+    Integrals leave the holes out, so that a slope is zero there.
+    """
 
     start: float
     end: float
+    holes: Holes = ()
 
     @property
     def length(self) -> float:
@@ -25,6 +31,13 @@ class Domain:
 
     def from_unit(self, points: Array) -> Array:
         return self.start + points * self.length
+
+    @property
+    def unit_holes(self) -> Holes:
+        return tuple((a, b) for a, b in self.to_unit(np.reshape(self.holes, (-1, 2))).tolist())
+
+    def in_holes(self, points: Array, periodic: bool) -> Array:
+        return in_holes(points, self.holes, (self.start, self.end) if periodic else None)
 
     def __str__(self) -> str:
         return f"[{self.start:.12g}, {self.end:.12g}]"
@@ -66,4 +79,7 @@ class Space(ABC):
         """
 
     def slope(self, coefficients: Array, domain: Domain, **names: Any) -> FDataBasis:
-        return FDataBasis(self.user_basis(domain), self.to_user(domain) @ coefficients, **names)
+        basis = self.user_basis(domain)
+        if domain.holes:
+            basis = BasisWithHoles(basis, domain.holes, self.periodic)
+        return FDataBasis(basis, self.to_user(domain) @ coefficients, **names)

@@ -8,6 +8,7 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.inputs.curves.containers import checked_grid
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
+from fdaext.spaces.holes import in_holes
 from fdaext.spaces.sampling import even_step
 from fdaext.spaces.space import Domain
 
@@ -86,13 +87,20 @@ def periodic_domain(curves: Curves, period: float | None, name: str) -> Domain:
 
 def _last_repeats_first(curves: Curves, order: Array) -> bool:
     """Equal ends count only if their neighbours differ: solar power is zero all night."""
-    for rows in (4, 4096):  # the first few usually settle it
-        first, second, last = curves.head(rows)[:, order[[0, 1, -1]]].T
+    ends = order[[0, 1, -1]]
+
+    def distances(block: Array) -> Array:
+        first, second, last = np.asarray(block[:, ends], dtype=float).T
         with np.errstate(invalid="ignore"):
-            jump, step = np.nansum(np.abs(last - first)), np.nansum(np.abs(second - first))
-        if jump > 1e-3 * step:
+            jumps, steps = np.abs(last - first), np.abs(second - first)
+        return np.array([np.nansum(jumps), np.nansum(steps), np.sum(~np.isnan(jumps))])
+
+    # One clear jump settles it, and among a few rows there usually is one.
+    for sample in (curves.take(np.arange(min(len(curves), 4))), curves):
+        jump, step, seen = np.sum(sample.map_blocks(distances), axis=0)
+        if jump > (1e-3 if sample is curves else 0.1) * step:
             return False
-    return bool(step > 0 and not np.isnan(last - first).all())
+    return bool(step > 0 and seen)
 
 
 def check_coverage(
@@ -103,7 +111,7 @@ def check_coverage(
         assert curves.points is not None
         points = np.sort(curves.points)
         covered = Domain(float(points[0]), float(points[-1]))
-        fits = _grid_covers(points, domain, periodic, trained)
+        fits = len(points) > 1 and _grid_covers(points, domain, periodic, trained)
     elif isinstance(curves, IrregularCurves):
         covered = curves.declared or domain
         fits = _irregular_covers(curves.points, covered, domain)
@@ -114,7 +122,7 @@ def check_coverage(
         slack = _LOOSE_END * domain.length if periodic else 0.0
         if trained is not None:
             slack = max(slack, 1.01 * _end_steps(np.sort(trained)).max())
-        miss = np.abs(_shortfalls(np.array([covered.start, covered.end]), domain))
+        miss = np.abs(_shortfalls(_clipped(covered, domain), domain))
         same_period = math.isclose(getattr(curves.basis, "period", 0), domain.length, rel_tol=1e-6)
         fits = (miss[0] if periodic and same_period else miss.max()) <= max(
             slack, _ROUNDING * domain.length
@@ -127,7 +135,7 @@ def check_coverage(
 
 
 def _irregular_covers(points: Array, declared: Domain, domain: Domain) -> bool:
-    miss = _shortfalls(np.array([declared.start, declared.end]), domain) / domain.length
+    miss = _shortfalls(_clipped(declared, domain), domain) / domain.length
     if np.abs(miss).max() <= _LOOSE_END:
         return True
     # Without a `domain_range` the points set it, and a few of them need not span much.
@@ -146,15 +154,23 @@ def _grid_covers(points: Array, domain: Domain, periodic: bool, trained: Array |
         return False
     if steps.max() > max(_WIDEST_HOLE * domain.length, 2 * known_step):
         return False
+    cut = in_holes(np.array([domain.start, domain.end]), domain.holes)
     if periodic:
         hole = _WIDEST_HOLE * domain.length
         usual = _LOOSE_END * domain.length if trained is None else known_shortfalls.sum()
         allowed = max(min(1.5 * steps.max(), max(hole, usual)), min(usual, hole))
-        return bool(shortfalls.sum() <= allowed)
+        return bool(shortfalls.sum() <= allowed + cut.any() * usual)
     # No point may be missing that the grid's own spacing would put inside the domain.
     own = _end_steps(points)
-    allowed_ends = np.maximum(0.99 * own, np.minimum(known_shortfalls, 1.01 * known_step))
+    usual_ends = np.minimum(known_shortfalls, 1.01 * known_step)
+    allowed_ends = np.maximum(0.99 * own, np.where(cut, known_shortfalls + own, usual_ends))
     return bool((shortfalls <= allowed_ends).all())
+
+
+def _clipped(covered: Domain, domain: Domain) -> Array:
+    """The ends of `covered`, which may run past an end of the domain that is excluded."""
+    ends = np.array([covered.start, covered.end])
+    return np.where(in_holes(ends, domain.holes), [domain.start, domain.end], ends)
 
 
 def _shortfalls(points: Array, domain: Domain) -> Array:

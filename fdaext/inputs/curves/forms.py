@@ -1,13 +1,18 @@
 """The three forms in which a sample of curves is held, free of its container."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from fdaext._base import Array
 from fdaext.inputs.numbers import is_dask
+from fdaext.spaces.holes import Holes
 from fdaext.spaces.space import Domain
+
+T = TypeVar("T")
 
 # Rows in a block: enough for BLAS to run at full speed, few enough to stay in cache.
 _BLOCK_CELLS = 2**21
@@ -18,24 +23,36 @@ def block_rows(columns: int) -> int:
 
 
 @dataclass(frozen=True)
-class _ChosenRows:
-    """Some rows of an array that may be too large to copy."""
+class _Selection:
+    """Some rows or columns of an array that may be too large to copy."""
 
     values: Any
     positions: Array
+    axis: int
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.positions), self.values.shape[1]
+        rows, columns = self.values.shape
+        return (rows, len(self.positions)) if self.axis else (len(self.positions), columns)
 
-    def __getitem__(self, rows: slice) -> Any:
+    def __getitem__(self, rows: slice | Array) -> Any:
+        if self.axis:
+            return self.values[rows][:, self.positions]
         return self.values[self.positions[rows]]
+
+
+def _selected(values: Any, positions: Array, axis: int) -> Any:
+    if is_dask(values):
+        return values[:, positions] if axis else values[positions]
+    return _Selection(values, positions, axis)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Curves:
     values: Any  # a row for each curve: a numpy array, memory map or Dask array
     declared: Domain | None = None  # the container's own `domain_range`
+    domain: Domain | None = None  # where a model has placed them
+    excluded: Holes = ()  # the stretches that the user asked to ignore
     index: Any = None  # pandas labels of the rows
     argument_name: str | None = None
     value_name: str | None = None
@@ -43,30 +60,41 @@ class Curves:
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
-    def head(self, rows: int, stride: int = 1) -> Array:
-        return np.asarray(self.values[: rows * stride : stride], dtype=float)
+    def map_blocks(self, visit: Callable[[Array], T]) -> list[T]:
+        """One pass over the curves, in the order of their rows."""
+        step = block_rows(self.values.shape[1])
+        if not is_dask(self.values):
+            return [visit(self.values[at : at + step]) for at in range(0, len(self), step)]
+        import dask
+
+        chunks = self.values.rechunk({1: -1}).to_delayed().ravel()
+        return list(dask.compute(*map(dask.delayed(visit), chunks)))
 
     def rows_with(self, test: np.ufunc) -> Array:
         """Which curves have a value that passes `test`."""
-        if is_dask(self.values):
-            return np.asarray(test(self.values).any(axis=1))
-        step = block_rows(self.values.shape[1])
-        blocks = (self.values[start : start + step] for start in range(0, len(self), step))
-        return np.concatenate([test(block).any(axis=1) for block in blocks])
+        return np.concatenate(self.map_blocks(lambda block: test(block).any(axis=1)))
 
     def take(self, positions: Array) -> Self:
-        if is_dask(self.values):
-            return replace(self, values=self.values[positions])
-        return replace(self, values=_ChosenRows(self.values, positions))
+        return replace(self, values=_selected(self.values, positions, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
 class GridCurves(Curves):
     points: Array | None  # in the order of the columns; None if nothing states them
-    labels: tuple[str, ...] | None = None  # of a table's columns
+    all_points: Array | None = None  # those of the columns as they were passed, if some are unused
+    labels: tuple[str, ...] | None = None  # of a table's columns, as they were passed
     from_labels: bool = False  # whether the labels, and no grid=, say where the columns lie
     unread: str | None = None  # why the labels give no points, as the message of an error
     strays: tuple[str, ...] = ()  # labels unlike the others
+
+    def at(self, used: Array) -> Self:
+        """Only the points that are `used`."""
+        assert self.points is not None
+        if used.all():
+            return self
+        passed = self.points if self.all_points is None else self.all_points
+        values = _selected(self.values, np.flatnonzero(used), 1)
+        return replace(self, values=values, points=self.points[used], all_points=passed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +124,27 @@ class IrregularCurves(Curves):
         return replace(
             self, values=self.values[kept], points=self.points[kept], counts=self.counts[positions]
         )
+
+    def at(self, used: Array) -> Self:
+        """Only the points that are `used`."""
+        counts = np.bincount(self.owners[used], minlength=len(self))
+        return replace(self, values=self.values[used], points=self.points[used], counts=counts)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """With slicing, this lets a pass read them in blocks like an array."""
+        return len(self), max(len(self.values) // max(len(self), 1), 1)
+
+    def __getitem__(self, rows: slice) -> Self:
+        start, stop, _ = rows.indices(len(self))
+        own = slice(self._ends[start], self._ends[stop])
+        return replace(
+            self, values=self.values[own], points=self.points[own], counts=self.counts[rows]
+        )
+
+    @cached_property
+    def _ends(self) -> Array:
+        return np.concatenate([[0], np.cumsum(self.counts)])
 
     @classmethod
     def observed(cls, values: Array, points: Array) -> "IrregularCurves":

@@ -1,150 +1,205 @@
 """What a fit remembers of a functional predictor, so that new curves are read like the old."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from fdaext._base import Array
 from fdaext.inputs.curves.domains import check_coverage
-from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves, block_rows
-from fdaext.inputs.curves.levels import distant_level, share_one_mean
+from fdaext.inputs.curves.encoder import Encoder
+from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.null_directions import null_directions
 from fdaext.inputs.curves.recovery import Recovery
+from fdaext.inputs.curves.regridding import Stakes, judged
+from fdaext.inputs.curves.survey import Survey
 from fdaext.spaces.bases import basis_map
+from fdaext.spaces.holes import Holes
 from fdaext.spaces.operators import gram, integrals
-from fdaext.spaces.sampling import CoordinateMap, sampling_map
+from fdaext.spaces.sampling import sampling_map
 from fdaext.spaces.space import Domain, Space
 
-
-@dataclass(frozen=True)
-class Encoder:
-    """Turns blocks of one sample's values into the coordinates of (curve − level)."""
-
-    map: CoordinateMap
-    level: float = 0.0  # taken from the values
-    offset: Array | None = None  # or else from the coordinates
-    gaps: tuple[Recovery, Array, Domain] | None = None  # what fills in missing values
-
-    def prepare(self, block: Any) -> Array:
-        values: Array = np.asarray(block, dtype=float)
-        if values.itemsize not in values.strides:  # BLAS needs one contiguous axis
-            values = np.ascontiguousarray(values)
-        if self.gaps:
-            recovery, points, domain = self.gaps
-            values = recovery.fill(values, points, domain)
-        return values - self.level if self.level else values
-
-    def encode(self, block: Any, out: Array) -> None:
-        """Write the coordinates, all but the map's finishing step, to `out`."""
-        self.map.apply_first(self.prepare(block), out)
-        if self.offset is not None:
-            out -= self.offset
-
-    def project(self, values: Any, coefficients: Array) -> Array:
-        """``coordinates @ coefficients`` for a matrix of coefficients, in one product."""
-        weights = self.map.pull_back(coefficients)
-        out = np.empty((values.shape[0], weights.shape[1]))
-        step = block_rows(values.shape[1])
-        with np.errstate(invalid="ignore"):  # the caller reports NaN and inf
-            for start in range(0, len(out), step):
-                rows = slice(start, start + step)
-                np.matmul(self.prepare(values[rows]), weights, out=out[rows])
-        return out if self.offset is None else out - self.offset @ coefficients
+# Points closer than this share of a step differ only by the rounding of their labels.
+_SAME_POINT = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Predictor:
     name: str
     domain: Domain
     space: Space
-    level: float  # a constant taken from every curve before any arithmetic
-    normalised: bool  # whether the curves share one mean, so that the slope's mean is set to zero
-    points: Array | None  # the training grid, which a plain array of new curves is taken to be on
-    labels: tuple[str, ...] | None
-    recovery: Recovery | None
-    argument_name: str | None
-    value_name: str | None
+    excluded: Holes = ()
+    level: float = 0.0  # a constant taken from every curve before any arithmetic
+    points: Array | None = None  # of the training grid, as far as it was used
+    all_points: Array | None = None  # of its columns; a plain array of new curves is on these
+    labels: tuple[str, ...] | None = None  # of those columns
+    recovery: Recovery | None = None
+    null: Array | None = None  # the slopes, in columns, that the curves cannot show
+    survey: Survey | None = None
+    argument_name: str | None = None
+    value_name: str | None = None
 
     @classmethod
     def from_training(
-        cls, name: str, curves: Curves, domain: Domain, space: Space, recovery: Recovery | None
+        cls, name: str, curves: Curves, space: Space, recovery: Recovery | None
     ) -> "Predictor":
-        level, normalised, points, labels = 0.0, False, None, None
-        if isinstance(curves, GridCurves):
-            first_rows, points, labels = curves.head(2), curves.points, curves.labels
-            level, normalised = distant_level(first_rows), share_one_mean(curves, first_rows)
-        names = curves.argument_name, curves.value_name
-        return cls(name, domain, space, level, normalised, points, labels, recovery, *names)
-
-    def centred(self, slopes: Array) -> Array:
-        """Slopes, in columns, less their means if the curves cannot show those."""
-        if not self.normalised:
-            return slopes
-        means = integrals(self.space)
-        return np.asarray(
-            slopes - np.outer(np.linalg.solve(gram(self.space), means), means @ slopes)
+        assert curves.domain is not None
+        own = cls(
+            name=name,
+            domain=curves.domain,
+            space=space,
+            excluded=curves.excluded,
+            recovery=recovery,
+            argument_name=curves.argument_name,
+            value_name=curves.value_name,
+        )
+        if not isinstance(curves, GridCurves):
+            return own
+        passed = curves.points if curves.all_points is None else curves.all_points
+        level = _distant_level(np.asarray(curves.values[:2], dtype=float))
+        return replace(
+            own, level=level, points=curves.points, all_points=passed, labels=curves.labels
         )
 
+    def after_pass(
+        self, curves: Curves, root: Array, response: Array, count: int, drawn: Array
+    ) -> "Predictor":
+        """With what the pass gave: a root of the coordinates' cross-products, and some rows."""
+        if self.points is not None:
+            survey = Survey(drawn, self.points)
+        else:
+            basis = curves.basis if isinstance(curves, BasisCurves) else self._recovered_basis
+            start, end = basis.domain_range[0]
+            fine = np.linspace(start, end, 4 * max(self.space.size, basis.n_basis))
+            survey = Survey(drawn, fine[~self.in_holes(fine)], basis)
+        return replace(self, null=null_directions(root, response, count, self.space), survey=survey)
+
+    @cached_property
+    def constraint(self) -> Array | None:
+        """The projection that takes the `null` directions out of a slope."""
+        if self.null is None:
+            return None
+        products = self.null.T @ gram(self.space, self.domain.unit_holes)
+        along = np.linalg.lstsq(products @ self.null, products)[0]
+        return np.asarray(np.eye(self.space.size) - self.null @ along)
+
+    @property
+    def level_coordinates(self) -> Array:
+        return self.level * integrals(self.space, self.domain.unit_holes)
+
+    def in_holes(self, points: Array) -> Array:
+        return self.domain.in_holes(points, self.space.periodic)
+
     def check(self, curves: Curves) -> Curves:
-        """New curves, with the training grid if they state none, once they cover the domain."""
-        if isinstance(curves, GridCurves) and (curves.points is None or self._knows(curves)):
-            return replace(curves, points=self._training_points(curves))
+        """New curves at the points that matter, once they are known to cover the domain."""
+        if isinstance(curves, GridCurves):
+            curves = replace(curves, points=self._points_of(curves))
+            if curves.points is self.points:
+                return curves
+        if isinstance(curves, GridCurves | IrregularCurves) and self.domain.holes:
+            assert curves.points is not None
+            used = ~self.in_holes(self._snapped(curves.points))
+            curves = curves.at(used) if used.any() else curves
         trained = self.points
         if trained is None and self.recovery:  # irregular points mark a domain only roughly
             trained = np.linspace(self.domain.start, self.domain.end, 21)
         check_coverage(curves, self.domain, self.space.periodic, trained, self.name)
+        if isinstance(curves, GridCurves) and self.points is not None and self.survey:
+            # Among more points, the training ones are those on which the slope was learnt.
+            assert curves.points is not None
+            snapped = self._snapped(curves.points)
+            shared = np.isin(snapped, self.points)
+            if np.array_equal(np.sort(snapped[shared]), np.sort(self.points)):
+                return replace(curves, points=snapped).at(shared)
         return curves
 
-    def read(self, curves: Curves) -> tuple[Any, Encoder]:
-        """An array with a row for each curve, and the encoder of its blocks."""
+    def read(self, curves: Curves, stakes: Stakes | None = None) -> tuple[Any, Encoder]:
+        """Rows that can be sliced into blocks, and their encoder. `stakes` judge a new grid."""
         if isinstance(curves, GridCurves):
-            assert curves.points is not None
-            mapping = sampling_map(self.space, self.domain.to_unit(curves.points))
-            if self.normalised:
-                centring = self.centred(np.eye(self.space.size))
-                finish = centring if mapping.finish is None else mapping.finish @ centring
-                mapping = replace(mapping, finish=finish)
-            gaps = (self.recovery, curves.points, self.domain) if self.recovery else None
-            return curves.values, Encoder(mapping, self.level, gaps=gaps)
+            return curves.values, self._grid_encoder(curves, stakes)
+        offset = self.level_coordinates if self.level else None
         if isinstance(curves, BasisCurves):
-            values, basis = curves.values, curves.basis
-        elif self.recovery is None:
+            mapping = basis_map(curves.basis, self.space, self.domain)
+            return curves.values, Encoder(mapping, offset=offset)
+        if self.recovery is None:
             raise ValueError(
                 f"The new curves of {self.name} are irregular, but the fit has not learnt how to "
                 'recover curves. Fit with missing="impute".'
             )
-        else:
-            assert isinstance(curves, IrregularCurves)
-            values = self.recovery.coefficients(curves, self.domain)
-            basis = self.recovery.space.user_basis(self.domain)
-        offset = self.level * integrals(self.space) if self.level else None
-        return values, Encoder(basis_map(basis, self.space, self.domain), offset=offset)
+        mapping = basis_map(self._recovered_basis, self.space, self.domain)
+        recover = partial(self.recovery.coefficients, self.domain)
+        return curves, Encoder(mapping, offset=offset, recover=recover)
 
-    def _knows(self, curves: GridCurves) -> bool:
-        """Whether a table's columns are those of the training curves."""
-        if not curves.from_labels or self.points is None or curves.points is None:
-            return False
-        if curves.labels is None:  # pandas' own numbering, unless those are the points themselves
-            return len(curves.points) == len(self.points) and set(curves.points) != set(self.points)
-        return self._has_our_labels(curves)
+    def recovery_error_share(self, slope: Array) -> float:
+        """See `Learning.error_share`."""
+        assert self.recovery is not None
+        assert self.recovery.learning is not None
+        weights = basis_map(self._recovered_basis, self.space, self.domain).pull_back(slope)
+        return self.recovery.learning.error_share(weights)
 
-    def _has_our_labels(self, curves: GridCurves) -> bool:
-        return bool(self.labels) and sorted(curves.labels or ()) == sorted(self.labels or ())
+    @property
+    def _recovered_basis(self) -> Any:
+        assert self.recovery is not None
+        return self.recovery.space.user_basis(self.domain)
 
-    def _training_points(self, curves: GridCurves) -> Array:
-        rows, columns = curves.values.shape
-        if curves.unread and not self._has_our_labels(curves):
-            raise ValueError(curves.unread)
+    def _grid_encoder(self, curves: GridCurves, stakes: Stakes | None) -> Encoder:
+        points, domain = curves.points, self.domain
+        assert points is not None
+        trained = points is self.points or (
+            self.points is not None and np.array_equal(np.sort(points), np.sort(self.points))
+        )
+        mapping = sampling_map(self.space, domain.to_unit(points), domain.unit_holes)
+        recover = partial(self.recovery.fill, domain, points, trained) if self.recovery else None
+        encoder = Encoder(mapping, self.level, recover=recover)
+        if trained or stakes is None or self.survey is None:
+            return encoder
+        return judged(encoder, points, self.survey, self.space, domain, stakes, self.name)
+
+    def _snapped(self, points: Array) -> Array:
+        """Each point as the training point that it is, if it is one."""
         if self.points is None:
+            return points
+        known = np.sort(self.points)
+        nearest = known[np.searchsorted((known[1:] + known[:-1]) / 2, points)]
+        return np.where(
+            np.abs(points - nearest) < _SAME_POINT * np.diff(known).min(), nearest, points
+        )
+
+    def _points_of(self, curves: GridCurves) -> Array:
+        """Where new columns lie: labels mean what they meant in the fit, and no labels its grid."""
+        if curves.from_labels and self.labels and set(curves.labels or [""]) <= set(self.labels):
+            assert self.all_points is not None
+            if curves.labels == self.labels:
+                return self.all_points
+            if len(set(curves.labels or ())) == len(curves.labels or ()):
+                position = {label: j for j, label in enumerate(self.labels)}
+                return self.all_points[[position[label] for label in curves.labels or ()]]
+        if curves.points is None and curves.unread:
+            raise ValueError(curves.unread)
+        rows, columns = curves.values.shape
+        grids = [x for x in (self.all_points, self.points) if x is not None and len(x) == columns]
+        # pandas' own numbering states no points, unless those are the training points themselves.
+        numbered = curves.from_labels and curves.labels is None
+        if curves.points is not None and not (
+            numbered and grids and set(grids[0]) != set(curves.points)
+        ):
+            return curves.points
+        if self.all_points is None:
             raise ValueError(f"{self.name} was not fitted on a grid, so an array needs grid=.")
-        if columns != len(self.points):
+        if not grids:
             raise ValueError(
                 f"The new curves have {rows} rows and {columns} columns, but {self.name} was "
-                f"fitted on {len(self.points)} points. Rows are subjects; pass grid= for another "
-                "grid."
+                f"fitted on {len(self.all_points)} points. Rows are subjects; pass grid= for "
+                "another grid."
             )
-        if not self._has_our_labels(curves):
-            return self.points
-        assert self.labels is not None
-        position = {label: j for j, label in enumerate(self.labels)}
-        return self.points[[position[label] for label in curves.labels or ()]]
+        return grids[0]
+
+
+def _distant_level(first_rows: Array) -> float:
+    """The level of curves that sit so far from zero that sums of them would lose digits."""
+    seen = first_rows[np.isfinite(first_rows)]
+    if not seen.size:
+        return 0.0
+    low, high = float(seen.min()), float(seen.max())
+    return low if abs(low) > 100 * (high - low) else 0.0

@@ -1,17 +1,20 @@
 """Recover gappy or irregular curves from a mean and covariance learnt on the training curves.
 
-A curve is a spline with Gaussian coefficients, seen with independent noise. EM learns the law of
-the coefficients; a recovered curve is their conditional mean given the points that were seen.
+A curve is a spline with Gaussian coefficients, seen with noise. EM learns the law of the
+coefficients; a recovered curve is their conditional mean given the points that were seen. On a
+grid, what the spline leaves is then recovered from the neighbouring points.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import BSpline
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
+from fdaext.inputs.curves.detail import Detail
 from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.spaces.operators import smoothness_scale
 from fdaext.spaces.space import Domain
@@ -21,7 +24,27 @@ _EM_STEPS = 12
 # The covariance is shrunk towards its diagonal in a smooth basis with the weight of this many
 # curves, so that new curves need not lie in the span of the training curves.
 _SHRINKAGE = 3.0
-_CURVES_TO_SURVEY = 4096
+
+
+@dataclass(frozen=True)
+class Learning:
+    """How well the law of the coefficients is known."""
+
+    count: int  # of the curves that it was learnt from
+    missed: Array  # C: the mean covariance of what recovery misses
+    recovered: Array  # S: the covariance of the recovered coefficients
+
+    def error_share(self, weights: Array) -> float:
+        """What an error in the law adds to a slope's variance, for each row and unit gap variance.
+
+        Along a direction of which the share ρ is recovered, the covariance is learnt as if from
+        count × ρ whole curves, and it matters to the share 1 − ρ. By the delta method that adds to
+        the noise bᵀC S⁻¹ C b for the slope b, beside the gaps' own bᵀC b. A share below
+        1 / √count cannot be told from zero.
+        """
+        missed = self.missed @ weights
+        solved = np.linalg.lstsq(self.recovered + self.missed / self.count**0.5, missed)[0]
+        return float(missed @ solved / (weights @ missed + 1e-300) / self.count)
 
 
 @dataclass(frozen=True)
@@ -30,65 +53,115 @@ class Recovery:
     mean: Array
     precision: Array  # of the coefficients, times the noise variance
     noise: float
+    detail: Detail | None = None
+    share: float | None = None  # of the training grid's values that were missing
+    learning: Learning | None = None  # needed only while fitting
 
-    def coefficients(self, curves: IrregularCurves, domain: Domain) -> Array:
-        """The spline coefficients of each recovered curve."""
+    def coefficients(
+        self, domain: Domain, curves: IrregularCurves, weights: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Each curve's spline coefficients, and the variance of their sum under `weights`."""
         equations = _Equations.build(self.space, curves, domain, self.mean)
-        return np.array([self.mean + change for change, _ in equations.solve(self.precision)])
+        changes, variances = np.empty_like(equations.right), np.zeros(len(curves))
+        each = None if weights is None else np.broadcast_to(weights, changes.shape)
+        for row, (change, factor) in enumerate(equations.solve(self.precision)):
+            changes[row] = change
+            if each is not None:
+                spread = blas.dtrsv(factor, each[row], trans=1)
+                variances[row] = self.noise * (spread @ spread)
+        return self.mean + changes, variances
 
-    def fill(self, values: Array, points: Array, domain: Domain) -> Array:
-        """A grid with its missing values replaced, and the others left as they are."""
-        missing = np.isnan(values)
-        gappy = missing.any(axis=1)
-        if not gappy.any():
-            return values
-        coefficients = self.coefficients(IrregularCurves.observed(values[gappy], points), domain)
-        recovered = coefficients @ self.space.values(_unit_points(points, domain)).T
-        filled = values.copy()
-        filled[missing] = recovered[missing[gappy]]
-        return filled
+    def fill(
+        self, domain: Domain, points: Array, trained: bool, block: Any, weights: Array | None
+    ) -> tuple[Array, Array]:
+        """A grid with only its gaps replaced, and the variance of its sums under `weights`.
 
-    def gap_variance(self, values: Array, points: Array, domain: Domain, weights: Array) -> Array:
-        """For each row of a grid, the variance that its gaps leave in ``fill(...) @ weights``."""
-        missing, variances = np.isnan(values), np.zeros(len(values))
-        gappy = np.flatnonzero(missing.any(axis=1))
+        `trained` says whether the points are those of the training curves, in some order.
+        """
+        values, variances = np.asarray(block, dtype=float), np.zeros(len(block))
+        gappy = np.flatnonzero(np.isnan(values).any(axis=1))
         if not len(gappy):
-            return variances
-        seen = IrregularCurves.observed(values[gappy], points)
-        factors = _Equations.build(self.space, seen, domain, self.mean).solve(self.precision)
-        splines = self.space.values(_unit_points(points, domain))
-        for row, (_, factor) in zip(gappy, factors, strict=True):
-            unseen = weights * missing[row]
-            spread = lapack.dtrtrs(factor, unseen @ splines, trans=1)[0]
-            variances[row] = self.noise * (spread @ spread + unseen @ unseen)
-        return variances
+            return values, variances
+        order = np.argsort(points)
+        seen, points = values[gappy][:, order], points[order]
+        missing, splines = np.isnan(seen), self.space.values(_unit_points(points, domain))
+        detail = self.detail if trained and self.detail else Detail.white(len(points), self.noise)
+        on_splines = None
+        if weights is not None:
+            # Of an error in the spline, only the part that its neighbours do not reveal remains.
+            solved = detail.solve(missing, np.broadcast_to(weights[order], seen.shape))
+            variances[gappy], on_splines = solved @ weights[order], detail.times(solved) @ splines
+        curves = IrregularCurves.observed(seen, points)
+        coefficients, spline_variances = self.coefficients(domain, curves, on_splines)
+        variances[gappy] += spline_variances
+        expected = coefficients @ splines.T + detail.mean
+        expected -= detail.solve(missing, detail.times(np.where(missing, 0, seen - expected)))
+        filled = values.copy()
+        filled[gappy] = np.where(missing, expected, seen)[:, np.argsort(order)]
+        return filled, variances
 
 
-def learn_recovery(curves: Curves, domain: Domain) -> Recovery:
-    if isinstance(curves, GridCurves):
-        assert curves.points is not None
-        surveyed = curves.head(_CURVES_TO_SURVEY, max(len(curves) // _CURVES_TO_SURVEY, 1))
-        curves = IrregularCurves.observed(surveyed, curves.points)
-    assert isinstance(curves, IrregularCurves)
-    _require_points(curves)
-    size = int(np.clip(0.8 * np.median(curves.counts), 12, 100))
+def learn_recovery(curves: Curves) -> Recovery:
+    """From curves at even quantiles of a weighted mean, so that row order does not pick them."""
+    domain = curves.domain
+    assert domain is not None
+    counts, means = _census(curves, domain)
+    _require_points(counts)
+    size = int(np.clip(0.8 * np.median(counts), 20, 100))
     # A step costs a Cholesky factor for each curve, and dense curves need the prior least.
-    curves = _representative(curves, int(np.clip(1.5e6 / size**2, 150, 1000)))
+    count = min(int(np.clip(1.5e6 / size**2, 150, 1000)), len(curves))
+    chosen = np.argsort(means)[((np.arange(count) + 0.5) * len(curves) / count).astype(int)]
+    sample = curves.take(np.sort(chosen))
+    if isinstance(sample, IrregularCurves):
+        return _learn_splines(sample, domain, size)
+    assert isinstance(sample, GridCurves)
+    assert sample.points is not None
+    order = np.argsort(sample.points)
+    values, points = np.asarray(sample.values[:], dtype=float)[:, order], sample.points[order]
+    seen = IrregularCurves.observed(values, points)
+    recovery = _learn_splines(seen, domain, size)
+    smooth = (
+        recovery.coefficients(domain, seen)[0]
+        @ recovery.space.values(_unit_points(points, domain)).T
+    )
+    share = float(1 - counts.mean() / len(points))
+    return replace(recovery, detail=Detail.learn(values - smooth, recovery.noise), share=share)
+
+
+def _census(curves: Curves, domain: Domain) -> tuple[Array, Array]:
+    """How many points each curve has, and a mean of them that tells centred curves apart too."""
+    assert isinstance(curves, GridCurves | IrregularCurves)
+    assert curves.points is not None
+    weights = 2 + np.sin(7 * domain.to_unit(curves.points))
+
+    def sums(block: Array) -> Array:
+        seen = ~np.isnan(block)
+        terms = (seen, seen * weights, np.where(seen, block, 0) * weights)
+        return np.array([term.sum(axis=1) for term in terms])
+
+    with np.errstate(invalid="ignore"):  # empty curves and inf are reported later
+        if isinstance(curves, GridCurves):
+            counts, sizes, totals = np.hstack(curves.map_blocks(sums))
+        else:
+            terms = (None, weights, weights * curves.values)
+            counts, sizes, totals = (np.bincount(curves.owners, x, len(curves)) for x in terms)
+        return counts, totals / sizes
+
+
+def _learn_splines(curves: IrregularCurves, domain: Domain, size: int) -> Recovery:
     points = np.unique(_unit_points(curves.points, domain))
     if len(points) < 2 or np.ptp(curves.values) == 0:
         raise ValueError("The curves are identical or seen at one point only; nothing to learn.")
     space = splines_for(points, min(size, len(points)))
     level = np.full(space.size, curves.values.mean())
     equations = _Equations.build(space, curves, domain, level)
-    shift, precision, noise = _expectation_maximisation(
-        space, equations, float(curves.values.var())
-    )
-    return Recovery(space, level + shift, precision, noise)
+    learnt = _expectation_maximisation(space, equations, float(curves.values.var()))
+    return replace(learnt, mean=level + learnt.mean)
 
 
 def _expectation_maximisation(
     space: SplineSpace, equations: "_Equations", variance: float
-) -> tuple[Array, Array, float]:
+) -> Recovery:
     directions, cycles = smoothness_scale(space)
     to_smooth = np.linalg.inv(directions)
     # The flat directions are known only up to a rotation, so they are not shrunk apart.
@@ -117,7 +190,9 @@ def _expectation_maximisation(
         # Dividing by the residual degrees of freedom converges far faster than EM's own update.
         left = len(equations.values) - count * space.size + np.sum(inverses * current)
         noise = max(equations.squares(solutions) / max(left, 1), 1e-14 * variance)
-    return mean, precision(), noise
+    missed = noise * inverses / count
+    learning = Learning(count, missed, scatter / count - missed)
+    return Recovery(space, mean, precision(), noise, learning=learning)
 
 
 @dataclass(frozen=True)
@@ -134,7 +209,9 @@ class _Equations:
     def build(
         cls, space: SplineSpace, curves: IrregularCurves, domain: Domain, mean: Array
     ) -> "_Equations":
-        _require_points(curves)
+        _require_points(curves.counts)
+        if np.isinf(curves.values).any():
+            raise ValueError("The curves hold infinite values (inf).")
         points = _unit_points(curves.points, domain)
         design = BSpline.design_matrix(points, space.padded_knots, space.order - 1, True)
         values = curves.values - design @ mean
@@ -170,26 +247,14 @@ class _Equations:
         return float(np.sum((self.values - fitted) ** 2))
 
 
-def _representative(curves: IrregularCurves, count: int) -> IrregularCurves:
-    """Curves at even quantiles of their mean level, so that row order does not pick them."""
-    if len(curves) <= count:
-        return curves
-    ranked = np.argsort(np.bincount(curves.owners, curves.values) / curves.counts)
-    return curves.take(
-        np.sort(ranked[((np.arange(count) + 0.5) * len(curves) / count).astype(int)])
-    )
-
-
 def _unit_points(points: Array, domain: Domain) -> Array:
     """A point just outside the domain counts as its end, so that no spline is extrapolated."""
     return np.clip(domain.to_unit(points), 0, 1)
 
 
-def _require_points(curves: IrregularCurves) -> None:
-    if np.isinf(curves.values).any():
-        raise ValueError("The curves hold infinite values (inf).")
-    if not curves.counts.all():
+def _require_points(counts: Array) -> None:
+    if not counts.all():
         raise ValueError(
-            f"{np.sum(curves.counts == 0)} curves have no observed point, so there is nothing to "
+            f"{np.sum(counts == 0)} curves have no observed point, so there is nothing to "
             "recover them from. Remove those rows."
         )

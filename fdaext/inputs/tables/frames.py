@@ -52,7 +52,7 @@ def named_columns(table: Any) -> Any:
     if not isinstance(view, nw.DataFrame):
         return None
     return {
-        column.name: np.stack(column.to_numpy())
+        column.name: np.stack(list(column.to_numpy()))
         if column.dtype.is_nested()
         else _column(column).array
         for column in view.iter_columns()

@@ -1,0 +1,60 @@
+"""From blocks of curves to their coordinates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fdaext._base import Array
+from fdaext.inputs.curves.forms import block_rows
+from fdaext.spaces.sampling import CoordinateMap
+
+# Completes a block. Given weights on the values, it also says how uncertain their sum is left.
+Recover = Callable[[Any, Array | None], tuple[Array, Array | float]]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Turns blocks of one sample's values into the coordinates of (curve − level)."""
+
+    map: CoordinateMap
+    level: float = 0.0  # taken from the values
+    offset: Array | None = None  # or else from the coordinates
+    recover: Recover | None = None
+    variance: float = 0.0  # what the grid itself adds to that of a prediction
+
+    def prepare(self, block: Any, weights: Array | None = None) -> tuple[Array, Array | float]:
+        """Complete values less the level, and the variance of ``values @ weights``."""
+        variance: Array | float = 0.0
+        if self.recover:
+            block, variance = self.recover(block, weights)
+        values: Array = np.asarray(block, dtype=float)
+        if values.itemsize not in values.strides:  # BLAS needs one contiguous axis
+            values = np.ascontiguousarray(values)
+        return values - self.level if self.level else values, variance + self.variance
+
+    def encode(self, values: Array, out: Array) -> None:
+        """Write the coordinates of prepared values, all but the map's finishing step, to `out`."""
+        self.map.apply_first(values, out)
+        if self.offset is not None:
+            out -= self.offset
+
+    def project(self, values: Any, coefficients: Array, with_variance: bool = False) -> Array:
+        """``coordinates @ coefficients``; then, if asked for, the first column's variance."""
+        weights = self.map.pull_back(coefficients)
+        count = weights.shape[1]
+        out = np.empty((values.shape[0], count + with_variance))
+        step = block_rows(values.shape[1])
+        with np.errstate(invalid="ignore"):  # the caller reports NaN and inf
+            for start in range(0, len(out), step):
+                rows = slice(start, start + step)
+                block, variance = self.prepare(
+                    values[rows], weights[:, 0] if with_variance else None
+                )
+                np.matmul(block, weights, out=out[rows, :count])
+                if with_variance:
+                    out[rows, count] = variance
+        if self.offset is not None:
+            out[:, :count] -= self.offset @ coefficients
+        return out
