@@ -4,6 +4,8 @@ from importlib.metadata import version
 
 from fdaext import datasets, simulate, theory
 from fdaext._base import FitWarning
+from fdaext.inference.hypotheses import HypothesisTest
+from fdaext.inference.influence import Influence
 from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
@@ -18,9 +20,7 @@ from fdaext.results.auto import AutoResults
 from fdaext.results.base import FLMResults
 from fdaext.results.circular import CircularResults
 from fdaext.results.derivative import DerivativeResults
-from fdaext.results.influence import Influence
 from fdaext.results.loading import load
-from fdaext.solvers.hypotheses import HypothesisTest
 
 __version__ = version("fdaext")
 

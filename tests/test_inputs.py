@@ -8,7 +8,7 @@ from skfda import FDataGrid
 from skfda.representation.basis import BSplineBasis
 
 from fdaext import AutoFLM, CircularFLM, SplineFLM
-from fdaext.inputs import rows
+from fdaext.fitting import rows
 
 Y, X = daily()
 

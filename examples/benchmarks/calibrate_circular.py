@@ -12,9 +12,9 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from fdaext import simulate
-from fdaext.solvers import series
-from fdaext.solvers.problem import Problem
-from fdaext.solvers.projection import choose_projection
+from fdaext.core.problem import Problem
+from fdaext.estimators.comte_johannes import series
+from fdaext.estimators.comte_johannes.projection import choose_projection
 
 RUNS = 1000
 PROJECTION_CONSTANTS = (0.6, 0.7, 0.85, 1.0, 1.2)

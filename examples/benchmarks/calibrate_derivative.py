@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from tasks import twelve_tasks
 
 from fdaext import DerivativeFLM, simulate
-from fdaext.solvers import derivative
+from fdaext.estimators import mas_pumo
 
 COSTS = (0, 0.5, 1, 2, 4, 8)
 SPLITS = 100
@@ -31,7 +31,7 @@ def main():
     tasks = [task.resplit(SPLITS, random) for task in twelve_tasks()]
     real, simulated = {}, {}
     for cost in COSTS:
-        derivative.LENGTH_COST = cost
+        mas_pumo.LENGTH_COST = cost
         real[cost] = {t.name: t.error(lambda y, X, _: DerivativeFLM(y, X).fit()) for t in tasks}
         simulated[cost] = {
             f"{name}, n = {n}": simulated_error(n, points)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from fdaext._base.threads import one_blas_thread
+from fdaext.estimators.averaging import fit_auto
 from fdaext.inputs.curves.placement import Placement
 from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel
 from fdaext.results.auto import AutoResults
-from fdaext.solvers.auto import fit_auto
-from fdaext.spaces.dictionary import dictionary
+from fdaext.terms.shapes import dictionary
 
 
 class AutoFLM(PenalisedModel):

@@ -9,25 +9,25 @@ from typing import Any, ClassVar, Self, TypedDict, cast
 import numpy as np
 
 from fdaext._base import Array, limits, options, warn
+from fdaext.core.problem import Choice, Estimate, Problem, ProblemRows
+from fdaext.core.products import Summary, merge, summarise
+from fdaext.fitting.degeneracy import refuse_degenerate
+from fdaext.fitting.fit import Fit
+from fdaext.fitting.gaps import gap_weights
+from fdaext.fitting.rows import Block, Rows
+from fdaext.inference.by_row import on_problem_rows
+from fdaext.inference.cache import Inference
+from fdaext.inference.sandwich import Noise
 from fdaext.inputs.curves.containers import unpack
 from fdaext.inputs.curves.forms import GridCurves, IrregularCurves
 from fdaext.inputs.curves.placement import Placement, place
-from fdaext.inputs.curves.predictors import Predictor
 from fdaext.inputs.curves.recovery import Recovery, learn_recovery
 from fdaext.inputs.dataset import check_dataset
 from fdaext.inputs.formulas.split import split_formula
 from fdaext.inputs.formulas.terms import ScalarTerms
-from fdaext.inputs.layout import Layout
-from fdaext.inputs.rows import Block, Rows
-from fdaext.models.degeneracy import refuse_degenerate
-from fdaext.results.fit import Fit
-from fdaext.results.inference import Inference
-from fdaext.results.noise import Noise
-from fdaext.results.sample import on_problem_rows
-from fdaext.solvers.gaps import gap_weights
-from fdaext.solvers.problem import Choice, Estimate, Problem, ProblemRows
-from fdaext.solvers.summary import Summary, merge, summarise
 from fdaext.spaces.space import Domain, Space
+from fdaext.terms.layout import Layout
+from fdaext.terms.slope import Predictor
 
 _FirstPass = tuple[Rows, Summary, list[Array]]
 Solution = tuple[Estimate, list[Choice], list[str]]

@@ -8,13 +8,13 @@ from skfda.representation.basis import FourierBasis
 
 from fdaext._base import limits
 from fdaext._base.threads import one_blas_thread
+from fdaext.core.problem import Choice, Estimate
+from fdaext.estimators.comte_johannes.projection import fit_projection
+from fdaext.estimators.comte_johannes.rules import Rule
 from fdaext.inputs.curves.forms import BasisCurves, GridCurves
 from fdaext.inputs.curves.placement import Placement
 from fdaext.models.base import DataOptions, FunctionalModel, Reduced
-from fdaext.models.circular_rules import Rule
 from fdaext.results.circular import CircularResults
-from fdaext.solvers.problem import Choice, Estimate
-from fdaext.solvers.projection import fit_projection
 from fdaext.spaces.fourier import FourierSpace
 
 # Twenty harmonics are read at first. If the choice falls among the last five, twice as many are.

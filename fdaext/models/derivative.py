@@ -8,12 +8,12 @@ import numpy as np
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
+from fdaext.core.problem import Choice, Estimate
+from fdaext.estimators.mas_pumo import DoublePenalty
+from fdaext.estimators.penalised import estimate_at
 from fdaext.models.base import DataOptions, Reduced
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.derivative import DerivativeResults
-from fdaext.solvers.derivative import DoublePenalty
-from fdaext.solvers.penalised import estimate_at
-from fdaext.solvers.problem import Choice, Estimate
 from fdaext.spaces.operators import derivative_spectrum
 
 _TOLERATED_GAIN = 1.2

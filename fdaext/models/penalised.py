@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import limits, options
+from fdaext.core.problem import Choice, Estimate, ProblemRows
+from fdaext.estimators.penalised import Family, fit_penalised
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.holes import knot_sites
 from fdaext.inputs.curves.placement import Placement
 from fdaext.models.base import FunctionalModel, Reduced, Solution
-from fdaext.solvers.penalised import Family, fit_penalised
-from fdaext.solvers.problem import Choice, Estimate, ProblemRows
 from fdaext.spaces.bases import domain_of, space_of
 from fdaext.spaces.space import Space
 from fdaext.spaces.splines import CUBIC, splines_for

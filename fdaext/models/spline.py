@@ -5,12 +5,12 @@ from typing import Any, Unpack
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
+from fdaext.core.ridge import Prior
+from fdaext.estimators.spline import Smoothing
 from fdaext.inputs.curves.forms import GridCurves
 from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.base import FLMResults
-from fdaext.solvers.ridge import Prior
-from fdaext.solvers.smoothing import Smoothing
 from fdaext.spaces.operators import derivative_spectrum, operator_spectrum
 from fdaext.spaces.splines import CUBIC
 

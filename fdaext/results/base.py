@@ -8,14 +8,14 @@ import pandas as pd
 
 from fdaext._base import Array, options
 from fdaext._base.threads import one_blas_thread
+from fdaext.inference import by_row
+from fdaext.inference.bands import band
+from fdaext.inference.hypotheses import HypothesisTest
+from fdaext.inference.influence import Influence
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables.index import common_index
-from fdaext.results import sample
-from fdaext.results.bands import band
 from fdaext.results.estimates import Estimates
-from fdaext.results.influence import Influence
-from fdaext.results.storage import write
-from fdaext.solvers.hypotheses import HypothesisTest
+from fdaext.storage.format import write
 
 
 class FLMResults(Estimates):
@@ -80,7 +80,7 @@ class FLMResults(Estimates):
         if _training_rows(X, covariates, grid):
             rows = self._inference.rows
             values, index = (
-                matrix[0] + sample.centred_products(fit, rows, matrix[1:]),
+                matrix[0] + by_row.centred_products(fit, rows, matrix[1:]),
                 rows.dataset.index,
             )
             weights = rows.weights if weights is None else weights
@@ -184,7 +184,7 @@ class FLMResults(Estimates):
         """Leverage, studentised residuals and Cook's distance for each training row."""
         rows = self._inference.rows
         residuals = np.asarray(self.resid) * np.sqrt(rows.weights)
-        return Influence(self._fit, residuals, sample.leverage(self._fit, rows), rows.dataset.index)
+        return Influence(self._fit, residuals, by_row.leverage(self._fit, rows), rows.dataset.index)
 
     def summary(
         self,

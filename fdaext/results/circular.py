@@ -3,11 +3,11 @@
 from typing import Any
 
 from fdaext._base import Array
-from fdaext.results import slope_risk
+from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
+from fdaext.estimators.comte_johannes.stationarity import stationarity
+from fdaext.inference import slope_risk
+from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.results.base import FLMResults
-from fdaext.solvers import hypotheses
-from fdaext.solvers.hypotheses import HypothesisTest
-from fdaext.solvers.series import eigenvalue_estimates
 
 
 class CircularResults(FLMResults):
@@ -42,7 +42,7 @@ class CircularResults(FLMResults):
         fit = self._fit
         position = fit.layout.position(predictor)
         problem = fit.problem.restricted(fit.layout.columns[position])
-        statistic, pvalue, _ = hypotheses.stationarity(problem, fit.choices[position].details["m"])
+        statistic, pvalue, _ = stationarity(problem, fit.choices[position].details["m"])
         return HypothesisTest(f"{self._names[position]} is stationary", "chi2", statistic, pvalue)
 
     def _eigenvalues(self, position: int) -> Array:

@@ -11,8 +11,8 @@ from scipy import special
 from skfda import FDataBasis
 
 from fdaext._base import Array, options
-from fdaext.results import sample
-from fdaext.results.inference import Inference
+from fdaext.inference import by_row
+from fdaext.inference.cache import Inference
 
 
 class Estimates:
@@ -177,7 +177,7 @@ class Estimates:
 
     @cached_property
     def _centred_fit(self) -> Array:
-        return sample.centred_products(self._fit, self._inference.rows, self._fit.parameters[1:])
+        return by_row.centred_products(self._fit, self._inference.rows, self._fit.parameters[1:])
 
     def _by_row(self, values: Array) -> Any:
         index = self._inference.rows.dataset.index

@@ -6,7 +6,7 @@ from fdaext.results.auto import AutoResults
 from fdaext.results.base import FLMResults
 from fdaext.results.circular import CircularResults
 from fdaext.results.derivative import DerivativeResults
-from fdaext.results.storage import read
+from fdaext.storage.format import read
 
 _RESULTS: dict[str, type[FLMResults]] = {
     "AutoFLM": AutoResults,

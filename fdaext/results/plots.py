@@ -10,11 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 
 from fdaext._base import Array
-from fdaext.inputs.curves.predictors import Predictor
-from fdaext.results.fit import Fit
-from fdaext.solvers.problem import Choice
-from fdaext.solvers.series import eigenvalue_estimates
+from fdaext.core.problem import Choice
+from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
+from fdaext.fitting.fit import Fit
 from fdaext.spaces.operators import smoothness_scale
+from fdaext.terms.slope import Predictor
 
 _CHOSEN: dict[str, Any] = {"color": "C3", "label": "chosen"}
 _LABELLED_ROWS = 3

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdaext.inputs.curves.predictors import Predictor
+from fdaext.fitting.fit import Fit
+from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.results.estimates import Estimates
-from fdaext.results.fit import Fit
 from fdaext.results.tables import TextSummary, TextTable
-from fdaext.solvers.hypotheses import HypothesisTest
 from fdaext.spaces.operators import trends
+from fdaext.terms.slope import Predictor
 
 _RISK_MEANINGS = {
     "prediction_mse": "leave-one-out, after tuning",

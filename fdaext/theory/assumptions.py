@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
-from fdaext.solvers import sequences as paper
+from fdaext.estimators.comte_johannes import sequences as paper
 from fdaext.theory.rates import sequences
 
 

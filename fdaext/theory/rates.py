@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import Array, options
+from fdaext.estimators.comte_johannes import ellipsoid
 from fdaext.inputs.sequences import positive_sequence, weight_sequence
-from fdaext.solvers import ellipsoid
 
 _LONGEST = 10_000
 

@@ -1,0 +1,1 @@
+"""Arrays only: cross-products, ridge fits, the tuning criteria and searches."""

@@ -1,0 +1,1 @@
+"""F. Comte and J. Johannes, *Adaptive estimation in circular functional linear models*."""

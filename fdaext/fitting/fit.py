@@ -1,0 +1,118 @@
+"""Everything that a fit leaves behind apart from the rows: small arrays and plain data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from fdaext._base import Array
+from fdaext.core.problem import Choice, Estimate, Problem, covariate_inverse
+from fdaext.core.products import Summary
+from fdaext.inputs.curves.regridding import Stakes
+from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.operators import smoothness_scale
+from fdaext.spaces.space import Space
+from fdaext.terms.hilbert_scale import Scale
+from fdaext.terms.layout import Layout
+
+
+@dataclass(frozen=True)
+class Fit:
+    """*Centred parameters* are the mean response, the covariates' effects and the slopes."""
+
+    model: str
+    method: str
+    response_name: str
+    layout: Layout
+    summary: Summary
+    estimate: Estimate
+    choices: tuple[Choice, ...]  # one for each predictor
+    log_weights: float  # their sum, for the likelihood
+    dropped: int
+    notes: tuple[str, ...]
+    inflation: float  # of variances, for the error in a learnt recovery
+
+    @property
+    def covariates(self) -> int:
+        return len(self.layout.covariate_names)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return Problem.from_summary(self.summary, self.covariates)
+
+    @cached_property
+    def df_model(self) -> float:
+        # Rounded so that least squares gives whole numbers.
+        return round(self.covariates + self.estimate.degrees_of_freedom(self.problem), 10)
+
+    @property
+    def df_resid(self) -> float:
+        return max(self.summary.count - 1 - self.df_model, 0.5)
+
+    @cached_property
+    def ssr(self) -> float:
+        return self.problem.residual_squares(self.estimate.coefficients)
+
+    @property
+    def scale(self) -> float:
+        return self.ssr / self.df_resid
+
+    @property
+    def searched(self) -> int:
+        return sum(choice.searched for choice in self.choices)
+
+    def scales(self, derivative: int = 0) -> list[Scale]:
+        spaces = (item.space for item in self.layout.predictors)
+        return [Scale(*smoothness_scale(space, derivative), space.periodic) for space in spaces]
+
+    @cached_property
+    def parameters(self) -> Array:
+        """The centred parameters of the estimate."""
+        count, root = self.covariates, self.summary.root
+        effects = covariate_inverse(self.summary, count) @ root[:count, -1]
+        base = np.concatenate([self.summary.mean[-1:], effects, 0 * self.estimate.coefficients])
+        return np.asarray(base + self.with_covariates(self.estimate.coefficients[:, None])[:, 0])
+
+    def with_covariates(self, slopes: Array) -> Array:
+        """Changes of the slope, in columns, as changes of all centred parameters."""
+        count, layout = self.covariates, self.layout
+        pairs = zip(layout.predictors, layout.columns, strict=True)
+        slopes = np.vstack(
+            [
+                slopes[own] if x.constraint is None else x.constraint @ slopes[own]
+                for x, own in pairs
+            ]
+        )
+        overlap = covariate_inverse(self.summary, count) @ self.summary.root[:count, count:-1]
+        return np.vstack([np.zeros((1, slopes.shape[1])), -overlap @ slopes, slopes])
+
+    @property
+    def stakes(self) -> Stakes:
+        per_row = self.summary.count / self.summary.weight
+        variance = float(np.sum(self.summary.root[:, -1] ** 2)) / self.summary.weight
+        return Stakes(self.parameters[1 + self.covariates :], self.scale * per_row, variance)
+
+    def slope_rows(self, position: int) -> slice:
+        """Where a predictor's slope is among the centred parameters."""
+        columns, offset = self.layout.columns[position], 1 + self.covariates
+        return slice(offset + columns.start, offset + columns.stop)
+
+    def shown_space(self, position: int) -> Space:
+        """The space of the slope that users see: a Fourier slope ends at its m."""
+        m = self.choices[position].details.get("m")
+        return self.layout.predictors[position].space if m is None else FourierSpace(m | 1)
+
+    @cached_property
+    def to_user(self) -> Array:
+        """From centred parameters to intercept, covariates and slope coefficients."""
+        predictors = self.layout.predictors
+        slopes = [
+            item.space.to_user(item.domain)[: self.shown_space(j).size]
+            for j, item in enumerate(predictors)
+        ]
+        matrix = block_diag(np.eye(1 + self.covariates), *slopes)
+        matrix[0, 1:] = -self.summary.mean[:-1]
+        for j, item in enumerate(predictors):
+            matrix[0, self.slope_rows(j)] -= item.level_coordinates
+        return np.asarray(matrix)

@@ -1,0 +1,221 @@
+"""Passes over the training rows, block by block."""
+
+import operator
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from fdaext._base import Array
+from fdaext.inputs.curves.encoder import Encoder
+from fdaext.inputs.curves.forms import block_rows
+from fdaext.inputs.curves.survey import DrawnRows
+from fdaext.inputs.dataset import Dataset, refuse_non_finite
+from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.parallel import fold_chunks, with_progress
+from fdaext.terms.layout import project
+from fdaext.terms.slope import Predictor
+
+T = TypeVar("T")
+
+# Coordinates up to this size are kept, so that residuals need no second pass.
+KEPT_BYTES = 24_000_000
+
+
+@dataclass(frozen=True)
+class Block:
+    start: int  # its first row
+    table: Array  # columns: covariates, each predictor's coordinates, responses
+    weights: Array | None
+
+
+@dataclass(frozen=True)
+class _Outcome(Generic[T]):
+    visited: T
+    checksum: Array  # it changes with any value, and with the order of the rows
+    drawn: list[DrawnRows]
+
+
+@dataclass(frozen=True)
+class _Pass(Generic[T]):
+    """One pass over some rows. It holds no data, so it is cheap to send to a worker."""
+
+    encoders: tuple[Encoder, ...]
+    visit: Callable[[Block], T]
+    merge_visits: Callable[[T, T], T]
+    draws: bool
+
+    def __call__(self, first_row: int, *arrays: Any) -> _Outcome[T]:
+        step = min(block_rows(values.shape[1]) for values in arrays[3:])
+        starts = with_progress(range(0, len(arrays[0]), step))
+        pieces = (
+            self._block(first_row + at, *(x if x is None else x[at : at + step] for x in arrays))
+            for at in starts
+        )
+        with np.errstate(invalid="ignore", over="ignore"):  # the checksum shows NaN and inf
+            return reduce(self.merge, pieces)
+
+    def merge(self, first: _Outcome[T], second: _Outcome[T]) -> _Outcome[T]:
+        return _Outcome(
+            self.merge_visits(first.visited, second.visited),
+            first.checksum + second.checksum,
+            list(map(DrawnRows.merge, first.drawn, second.drawn)),
+        )
+
+    def _block(self, start: int, *arrays: Any) -> _Outcome[T]:
+        responses, covariates, weights, *curves = arrays
+        widths = [encoder.map.first.shape[1] for encoder in self.encoders]
+        column, drawn = covariates.shape[1], []
+        table = np.empty((len(responses), column + sum(widths) + responses.shape[1]), order="F")
+        table[:, :column] = covariates
+        for encoder, block, width in zip(self.encoders, curves, widths, strict=True):
+            values = encoder.prepare(block)[0]
+            encoder.encode(values, table[:, column : column + width])
+            drawn += [DrawnRows.of(values)] if self.draws else []
+            column += width
+        table[:, column:] = responses
+        probe = np.arange(start, start + len(table)) % 251 - 125.5
+        return _Outcome(self.visit(Block(start, table, weights)), probe @ table, drawn)
+
+
+class Rows:
+    """The training rows as coordinates: kept while they are small, otherwise read again."""
+
+    def __init__(self, dataset: Dataset, predictors: Sequence[Predictor]) -> None:
+        self.dataset, self.predictors = dataset, tuple(predictors)
+        readings = [item.read(dataset.curves[item.name]) for item in predictors]
+        self._values = [values for values, _ in readings]
+        self._encoders = tuple(encoder for _, encoder in readings)
+        self._blocks: list[Block] | None = None
+        self._checksum = np.zeros(0)
+        self._response = 0  # the one that `fold` and `finish` show
+        self._weights = dataset.weights
+
+    def first_pass(
+        self, visit: Callable[[Block], T], merge: Callable[[T, T], T]
+    ) -> tuple[T, list[Array]]:
+        """Visit unfinished tables with every response, and draw some curves of each predictor.
+
+        Linear results of the visits go through `finish`.
+        """
+        width = sum(encoder.map.first.shape[1] for encoder in self._encoders)
+        small = 8 * width * len(self.dataset.responses) <= KEPT_BYTES
+        blocks: list[Block] = []
+
+        def keep_and_visit(block: Block) -> T:
+            blocks.append(block)
+            return visit(block)
+
+        keep = small and not any(map(is_dask, self._values))
+        outcome = self._read(keep_and_visit if keep else visit, merge, draws=True)
+        self._checksum, self._blocks = outcome.checksum, blocks if keep else None
+        if not np.isfinite(self._checksum).all():
+            remedy = (
+                'Use missing="drop" to leave out those rows, or missing="impute" to recover them.'
+            )
+            refuse_non_finite(self.dataset.curves, remedy)
+        return outcome.visited, [item.values for item in outcome.drawn]
+
+    def for_response(self, number: int) -> "Rows":
+        return self._changed(_response=number)
+
+    def with_predictors(self, predictors: Sequence[Predictor]) -> "Rows":
+        """With the constraints that the first pass has found."""
+        return self._changed(predictors=tuple(predictors))
+
+    def with_weights(self, weights: Array) -> "Rows":
+        return self._changed(_weights=weights)
+
+    @property
+    def responses(self) -> Array:
+        return self.dataset.responses[:, self._response]
+
+    @property
+    def weights(self) -> Array:
+        """Those of the fit, which allow for recovered gaps."""
+        return np.ones(len(self.responses)) if self._weights is None else self._weights
+
+    @property
+    def given_weights(self) -> Array:
+        given = self.dataset.weights
+        return np.ones(len(self.responses)) if given is None else given
+
+    @property
+    def finish(self) -> Callable[[Array], Array]:
+        """The map from an unfinished table to [covariates, coordinates, response]."""
+        steps = [
+            (encoder.map.first.shape[1], encoder.map.finish, item.constraint)
+            for encoder, item in zip(self._encoders, self.predictors, strict=True)
+        ]
+        return partial(_finish, steps, self.dataset.covariate_values.shape[1], self._response)
+
+    def gap_variances(self, slopes: Sequence[Array]) -> tuple[Array, Array]:
+        """For each row, what recovery misses of its signal; and what learning to recover adds."""
+        missed, learning = np.zeros((2, len(self.responses)))
+        for item, values, encoder, slope in zip(
+            self.predictors, self._values, self._encoders, slopes, strict=True
+        ):
+            if item.recovery and item.recovery.share != 0:
+                slope = slope if item.constraint is None else item.constraint @ slope
+                own = np.asarray(project(item.name, values, encoder, slope[:, None], True)[:, 1])
+                missed += own
+                learning += own * len(own) * item.recovery_error_share(slope)
+        return missed, learning
+
+    def fold(self, visit: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        """Visit every finished block, and merge the results in row order."""
+        finish = self.finish
+
+        def finish_and_visit(block: Block) -> T:
+            return visit(Block(block.start, finish(block.table), block.weights))
+
+        if self._blocks is not None:
+            return reduce(merge, map(finish_and_visit, map(self._weighted, self._blocks)))
+        outcome = self._read(finish_and_visit, merge)
+        sizes = np.abs(self._checksum)
+        if not (
+            np.abs(outcome.checksum - self._checksum) <= 1e-10 * (sizes + np.median(sizes))
+        ).all():
+            raise ValueError(
+                "The curves have changed since the fit, and they were too large to keep a copy of. "
+                "The slope and predictions still hold; refit for anything that needs the rows."
+            )
+        return outcome.visited
+
+    def collect(self, visit: Callable[[Block], Array]) -> Array:
+        """The rows that `visit` makes of each block, stacked."""
+        return np.concatenate(self.fold(lambda block: [visit(block)], operator.add))
+
+    def _changed(self, **attributes: Any) -> "Rows":
+        rows = copy(self)
+        vars(rows).update(attributes)
+        return rows
+
+    def _weighted(self, block: Block) -> Block:
+        own = slice(block.start, block.start + len(block.table))
+        return (
+            block if self._weights is None else Block(block.start, block.table, self._weights[own])
+        )
+
+    def _read(
+        self, visit: Callable[[Block], T], merge: Callable[[T, T], T], draws: bool = False
+    ) -> _Outcome[T]:
+        data, task = self.dataset, _Pass(self._encoders, visit, merge, draws)
+        others = [data.covariate_values, self._weights, *self._values]
+        if any(map(is_dask, self._values)):
+            responses = data.responses if data.lazy_responses is None else data.lazy_responses
+            return fold_chunks(task, task.merge, [responses, *others])
+        return task(0, data.responses, *others)
+
+
+def _finish(steps: list[Any], covariates: int, response: int, table: Array) -> Array:
+    pieces, column = [table[..., :covariates]], covariates
+    for width, *matrices in steps:
+        pieces.append(table[..., column : column + width])
+        for matrix in matrices:
+            pieces[-1] = pieces[-1] if matrix is None else pieces[-1] @ matrix
+        column += width
+    return np.concatenate([*pieces, table[..., column + response, None]], axis=-1)

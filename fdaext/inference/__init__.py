@@ -1,0 +1,1 @@
+"""Covariances, bands, tests, influence and risk."""

@@ -1,0 +1,56 @@
+"""Leverage, studentised residuals and Cook's distance, under statsmodels' names."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fdaext._base import Array
+from fdaext.core.leave_one_out import above_zero
+from fdaext.fitting.fit import Fit
+
+
+class Influence:
+    """How much each row moves the fit, with m or the penalties held at their chosen values.
+
+    Attributes
+    ----------
+    hat_matrix_diag : ndarray
+        The leverage of each row.
+    resid_studentized_internal, resid_studentized_external : ndarray
+        Residuals over their standard error, estimated with and without the row.
+    cooks_distance : tuple of ndarray
+        The distances and their F tail probabilities.
+    dffits, dffits_internal : tuple
+        The standardised changes in the fitted values, and the customary threshold.
+    """
+
+    def __init__(self, fit: Fit, weighted_residuals: Array, leverage: Array, index: Any) -> None:
+        self._index = index
+        terms, free = fit.df_model + 1, above_zero(1 - leverage)
+        tiny = fit.problem.rounding
+        without = np.maximum(fit.ssr - weighted_residuals**2 / free, tiny) / max(
+            fit.df_resid - 1, 0.5
+        )
+        self.hat_matrix_diag = leverage
+        self.resid_studentized_internal = weighted_residuals / np.sqrt((fit.scale + tiny) * free)
+        self.resid_studentized_external = weighted_residuals / np.sqrt(without * free)
+        pull = np.sqrt(leverage.clip(0) / free)
+        threshold = 2 * np.sqrt(terms / len(leverage))
+        self.dffits = self.resid_studentized_external * pull, threshold
+        self.dffits_internal = self.resid_studentized_internal * pull, threshold
+        distance = self.dffits_internal[0] ** 2 / terms
+        self.cooks_distance = distance, special.fdtrc(terms, fit.df_resid, distance)
+
+    def summary_frame(self) -> pd.DataFrame:
+        """A row for each subject."""
+        columns = {
+            "cooks_d": self.cooks_distance[0],
+            "standard_resid": self.resid_studentized_internal,
+            "hat_diag": self.hat_matrix_diag,
+            "dffits_internal": self.dffits_internal[0],
+            "student_resid": self.resid_studentized_external,
+            "dffits": self.dffits[0],
+        }
+        return pd.DataFrame(columns, index=self._index)

@@ -1,0 +1,91 @@
+"""What the data say about the slope, averaged over a scale of smoothness.
+
+An estimate's own variance leaves out its bias and the luck of its tuning. Bands and intervals
+therefore measure the estimate against this posterior, which is the same whatever the estimator.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from fdaext._base import Array
+from fdaext.core.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
+from fdaext.core.problem import Problem
+from fdaext.core.ridge import Ridge
+from fdaext.core.search import backfit
+from fdaext.terms.hilbert_scale import Scale
+
+# Each prior's (decay, knee), from white noise to nearly band-limited. A slope with s derivatives
+# needs a decay of s + 1, and each unit short of s + 3 costs some log weight: the data say
+# little about rough priors, which would otherwise set the width of every band. Chosen on design
+# seeds of examples/benchmarks/band_coverage.py.
+_PRIORS = ((0, 1), *product((1, 1.5, 2, 3, 4, 6), (0.5, 4)), (12, 4), (12, 8))
+_SMOOTH_ENOUGH = 3
+_ROUGHNESS_COST = 1.2
+_PENALTY_COUNT = 80
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mean: Array
+    within: Array  # the root of the mean inverse Hessian
+    between: Array  # the root of the covariance of the priors' separate means
+    scale: float  # the noise variance
+    dof: float
+
+
+def slope_posterior(
+    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], derivative: int = 0
+) -> Posterior:
+    """Priors too rough to have the `derivative` asked for are left out."""
+    if len(scales) == 1:
+        return _average(problem, *_weigh(problem, scales[0], derivative))
+    mixture = joint_mixture(weigh_priors(problem, columns, scales, derivative))
+    return _average(problem, mixture, [Ridge(problem, shape) for shape in mixture.shapes])
+
+
+def weigh_priors(
+    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], derivative: int = 0
+) -> list[Mixture]:
+    def tune(scale: Scale, own: Problem) -> Mixture:
+        return _weigh(own, scale, derivative)[0]
+
+    return backfit(problem, columns, [partial(tune, scale) for scale in scales], rounds=3)
+
+
+def _weigh(problem: Problem, scale: Scale, derivative: int) -> tuple[Mixture, list[Ridge]]:
+    kinds = [kind for kind in _PRIORS if not derivative or kind[0] >= min(derivative + 1, 12)]
+    if derivative and scale.periodic:  # with no free ends to allow for, late knees only widen it
+        kinds = [(decay, knee / 2 if knee > 1 else knee) for decay, knee in kinds]
+    shapes = [scale.prior(*kind) for kind in kinds]
+    ridges = [Ridge(problem, shape) for shape in shapes]
+    penalties = np.exp([np.linspace(*r.log_penalty_range(), _PENALTY_COUNT) for r in ridges])
+    scores = []
+    for ridge, grid, (decay, _) in zip(ridges, penalties, kinds, strict=True):
+        before = scale_prior(ridge.degrees_of_freedom(grid), problem.dof)
+        spacing = np.log(grid[1] / grid[0])
+        cost = _ROUGHNESS_COST * max(_SMOOTH_ENOUGH + derivative - decay, 0)
+        scores.append(before + np.log(spacing) - cost - ridge.reml(grid) / 2)
+    return Mixture(shapes, penalties, normalised(np.ravel(scores)).reshape(penalties.shape)), ridges
+
+
+def _average(problem: Problem, mixture: Mixture, ridges: Sequence[Ridge]) -> Posterior:
+    means, within, weights = [], [], []
+    scale = df = 0.0
+    for ridge, grid, shares in zip(ridges, mixture.penalties, mixture.weights, strict=True):
+        directions, gains = ridge.directions, ridge.gains(grid)
+        noise = shares * (ridge.penalised_squares(grid) + problem.rounding) / problem.dof
+        scale += noise.sum()
+        df += shares @ ridge.degrees_of_freedom(grid)
+        within.append(directions * np.sqrt(gains @ noise))
+        means.append(ridge.solutions(grid))
+        weights.append(shares)
+    stacked, shares = np.hstack(means), np.concatenate(weights)
+    mean = stacked @ shares
+    between = sum_of_roots([(stacked - mean[:, None]) * np.sqrt(shares)])
+    return Posterior(
+        mean, sum_of_roots(within) / np.sqrt(scale), between, scale, max(problem.dof - df, 1)
+    )

@@ -1,1 +1,0 @@
-"""Estimators and their tuning: arrays in, frozen dataclasses out."""

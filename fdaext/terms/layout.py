@@ -1,0 +1,149 @@
+"""Which columns a fit has, and how new data is turned into them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdaext._base import Array, options
+from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
+from fdaext.inputs.curves.encoder import Encoder
+from fdaext.inputs.curves.forms import Curves, GridCurves
+from fdaext.inputs.curves.regridding import Stakes
+from fdaext.inputs.dataset import (
+    gather_covariates,
+    missing_values,
+    refuse_non_finite,
+)
+from fdaext.inputs.formulas.terms import ScalarTerms
+from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.tables import covariates as scalar
+from fdaext.inputs.tables.frames import as_pandas, named_columns
+from fdaext.inputs.tables.index import check_counts, common_index
+from fdaext.terms.slope import Predictor
+
+_REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in new curves too.'
+
+
+@dataclass(frozen=True)
+class Layout:
+    predictors: tuple[Predictor, ...]
+    covariates: tuple[scalar.Covariate, ...]
+    formula: ScalarTerms | None
+
+    @cached_property
+    def covariate_names(self) -> list[str]:
+        return [name for covariate in self.covariates for name in covariate.columns]
+
+    @cached_property
+    def columns(self) -> list[slice]:
+        """Where each predictor's coordinates are among those of all predictors."""
+        edges = accumulate((item.space.size for item in self.predictors), initial=0)
+        return [slice(*edge) for edge in pairwise(edges)]
+
+    def position(self, name: str | None) -> int:
+        """The predictor that a user names. A lone predictor needs no name."""
+        names = [item.name for item in self.predictors]
+        if name is None and len(names) == 1:
+            return 0
+        return names.index(options.one_of("predictor", name, names))
+
+    def project(
+        self,
+        X: Any,
+        covariates: Any,
+        grid: Any,
+        matrix: Array,
+        stakes: Stakes,
+        with_variance: bool = False,
+    ) -> tuple[Any, Any]:
+        """``[covariates, coordinates] @ matrix`` for new data, and the labels of its rows.
+
+        The product is a lazy Dask array if any of the curves are. `with_variance` appends the
+        variance that gaps and a new grid leave in its first column.
+        """
+        curves, values, index = self._new_data(X, covariates, grid)
+        count = len(self.covariate_names)
+        total = (
+            None
+            if values is None
+            else values @ np.pad(matrix[:count], ((0, 0), (0, int(with_variance))))
+        )
+        for predictor, columns in zip(self.predictors, self.columns, strict=True):
+            own = replace(stakes, slope=stakes.slope[columns])
+            rows, encoder = predictor.read(curves[predictor.name], own)
+            term = project(predictor.name, rows, encoder, matrix[count:][columns], with_variance)
+            total = term if total is None else term + total
+        return total, index
+
+    def _new_data(
+        self, X: Any, covariates: Any, grid: Any
+    ) -> tuple[dict[str, Curves], Array | None, Any]:
+        names = [item.name for item in self.predictors]
+        data = named_columns(X) if self.formula else None
+        if data is not None and all(name in data for name in names):
+            X = {name: data[name] for name in names}
+            covariates = data if covariates is None else covariates
+        curves, beside = unpack(X, grid)
+        if len(curves) == len(names) == 1 and DEFAULT_NAME in (*curves, *names):
+            curves = {names[0]: next(iter(curves.values()))}
+        if absent := [name for name in names if name not in curves]:
+            raise ValueError(f"The fit needs the curves {absent}; got {list(curves)}.")
+        curves = {item.name: item.check(curves[item.name]) for item in self.predictors}
+
+        frame, labelled = self._new_covariates(covariates, beside, len(curves[names[0]]))
+        check_counts({**curves, "the covariates": frame})
+        index = common_index({**curves, "the covariates": labelled})
+        if frame is None:
+            return curves, None, index
+        needed = frame[[item.name for item in self.covariates if item.name in frame]]
+        if (gaps := needed.isna().to_numpy().any(axis=1)).any():
+            raise missing_values({"the covariates": gaps}, "Remove those rows.")
+        return curves, scalar.encode(self.covariates, frame), index
+
+    def _new_covariates(self, covariates: Any, beside: Any, rows: int) -> tuple[Any, Any]:
+        names = [item.name for item in self.covariates]
+        if not names:
+            if covariates is not None and self.formula is None:
+                raise ValueError("The fit has no covariates, but covariates= was passed.")
+            return None, None
+        if covariates is None and beside is None:
+            raise ValueError(f"The fit needs the covariates {names}; pass covariates=.")
+        given = beside if covariates is None else covariates
+        if self.formula:
+            data = given if (table := named_columns(given)) is None else table
+            used = {name: data[name] for name in self.formula.variables if name in data}
+            return self.formula.evaluate(scalar.as_frame(used)), used
+        covariates = as_pandas(covariates, "covariates")
+        named = isinstance(covariates, Mapping | pd.DataFrame | None)
+        if isinstance(covariates, pd.Series) and rows == 1 and set(names) <= set(covariates.index):
+            covariates, named = covariates.to_dict(), True  # one row of a table
+            given = None
+        elif isinstance(covariates, pd.Series):
+            named = covariates.name is not None and names != ["x1"]
+        elif not named and rows == 1 and np.ndim(covariates) == 1 and len(names) > 1:
+            covariates = [list(covariates)]
+        frame, _ = gather_covariates(covariates, beside)
+        if not named and frame.shape[1] == len(names):
+            frame = frame.set_axis(names, axis=1)
+        return frame, given
+
+
+def project(name: str, rows: Any, encoder: Encoder, matrix: Array, with_variance: bool) -> Any:
+    """`Encoder.project`, lazily for a Dask array, and with an error for gaps."""
+    product = partial(_project, name, encoder, matrix, with_variance)
+    if not is_dask(rows):
+        return product(rows)
+    shape = (rows.chunks[0], (matrix.shape[1] + with_variance,))
+    return rows.rechunk({1: -1}).map_blocks(product, chunks=shape, meta=matrix[:0])
+
+
+def _project(name: str, encoder: Encoder, matrix: Array, with_variance: bool, rows: Any) -> Array:
+    product = encoder.project(rows, matrix, with_variance)
+    if not np.isfinite(product).all():
+        refuse_non_finite({name: GridCurves(values=rows, points=None)}, _REMEDY)
+    return product
