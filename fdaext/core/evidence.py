@@ -49,7 +49,7 @@ def rate(table: Array) -> Array:
     return rates
 
 
-def along(problem: Problem, root: Array) -> Problem:
+def reparametrised(problem: Problem, root: Array) -> Problem:
     """The problem for the weights z of a slope ``root @ z``. Rows past the z's are all zero."""
     design, response = problem.design @ root, problem.response
     if design[root.shape[1] :].any():
@@ -59,7 +59,7 @@ def along(problem: Problem, root: Array) -> Problem:
 
 
 def kernel(problem: Problem) -> Kernel:
-    """For a problem that comes from `along`."""
+    """For a problem that comes from `reparametrised`."""
     size = min(problem.design.shape)
     bordered = np.zeros((size + 1, size + 1), order="F")
     bordered[:-1, :-1] = blas.dsyrk(1.0, problem.design[:size].T, trans=1)
@@ -68,7 +68,7 @@ def kernel(problem: Problem) -> Kernel:
 
 
 def evidence(problems: Sequence[Problem]) -> Evidence:
-    """For one response `along` several priors. Those that fit it very closely get an SVD."""
+    """For one response, `reparametrised` by several priors. Those that fit it very closely get an SVD."""
     table = kernel_evidence(problems[0], [kernel(problem) for problem in problems])
     best = _RELATIVE_LOG_PENALTIES[table.deviance.argmin(axis=1)]
     for row in np.flatnonzero(best < _DELICATE).tolist():

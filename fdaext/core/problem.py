@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.products import Summary
+from fdaext.core.products import CrossProducts
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Problem:
     weight: float
 
     @classmethod
-    def from_summary(cls, summary: Summary, covariates: int) -> "Problem":
-        rest = summary.root[covariates:, covariates:]
-        dof = summary.count - 1 - covariates
-        return cls(rest[:, :-1], rest[:, -1], dof, summary.count, summary.weight)
+    def from_products(cls, products: CrossProducts, covariates: int) -> "Problem":
+        rest = products.root[covariates:, covariates:]
+        dof = products.count - 1 - covariates
+        return cls(rest[:, :-1], rest[:, -1], dof, products.count, products.weight)
 
     def restricted(self, columns: slice) -> "Problem":
         return replace(self, design=self.design[:, columns])
@@ -54,13 +54,13 @@ class ProblemRows:
 
     @classmethod
     def from_table(
-        cls, summary: Summary, covariates: int, table: Array, weights: Array | None
+        cls, products: CrossProducts, covariates: int, table: Array, weights: Array | None
     ) -> "ProblemRows":
         sizes = np.ones((len(table), 1)) if weights is None else np.sqrt(weights)[:, None]
-        centred = (table - summary.mean) * sizes
-        scores = centred[:, :covariates] @ covariate_inverse(summary, covariates)
-        rest = centred[:, covariates:] - scores @ summary.root[:covariates, covariates:]
-        return cls(rest[:, :-1], rest[:, -1], np.hstack([sizes / np.sqrt(summary.weight), scores]))
+        centred = (table - products.mean) * sizes
+        scores = centred[:, :covariates] @ covariate_inverse(products, covariates)
+        rest = centred[:, covariates:] - scores @ products.root[:covariates, covariates:]
+        return cls(rest[:, :-1], rest[:, -1], np.hstack([sizes / np.sqrt(products.weight), scores]))
 
     @cached_property
     def leverage(self) -> Array:
@@ -68,9 +68,9 @@ class ProblemRows:
         return np.asarray((self.base**2).sum(axis=1))
 
 
-def covariate_inverse(summary: Summary, covariates: int) -> Array:
+def covariate_inverse(products: CrossProducts, covariates: int) -> Array:
     """The root of the covariates' inverse cross-products."""
-    return np.linalg.inv(summary.root[:covariates, :covariates])
+    return np.linalg.inv(products.root[:covariates, :covariates])
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Estimate:
     inner: Array
     outer: Array
     edges: tuple[int, ...]  # the columns at which parts start, then their number
-    crosstalk: Array  # for each column, variance that comes from the other parts' signal
+    omitted_variance: Array  # for each column, variance that comes from the other parts' signal
 
     @classmethod
     def single(cls, coefficients: Array, inner: Array) -> "Estimate":

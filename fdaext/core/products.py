@@ -1,4 +1,4 @@
-"""The small, mergeable summary that one pass over the rows leaves behind."""
+"""The small, mergeable cross-products that one pass over the rows leaves behind."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _LONG_BLOCK = 512
 
 
 @dataclass(frozen=True)
-class Summary:
+class CrossProducts:
     """Weighted means and cross-products of the columns [covariates, coordinates, responses]."""
 
     count: int
@@ -26,7 +26,7 @@ class Summary:
     root: Array  # root.T @ root are the centred cross-products; triangular in the covariates
 
 
-def summarise(table: Array, weights: Array | None) -> Summary:
+def cross_products(table: Array, weights: Array | None) -> CrossProducts:
     shares = np.ones(len(table)) if weights is None else weights
     weight = float(shares.sum())
     mean = shares @ table / weight
@@ -34,14 +34,16 @@ def summarise(table: Array, weights: Array | None) -> Summary:
     if weights is not None:
         centred *= np.sqrt(weights)[:, None]
     root = _cholesky_root(centred) if len(table) >= _LONG_BLOCK else None
-    return Summary(len(table), weight, mean, triangular_root(centred) if root is None else root)
+    return CrossProducts(
+        len(table), weight, mean, triangular_root(centred) if root is None else root
+    )
 
 
-def merge(first: Summary, second: Summary) -> Summary:
+def merge(first: CrossProducts, second: CrossProducts) -> CrossProducts:
     weight = first.weight + second.weight
     shift = second.mean - first.mean
     between = np.sqrt(first.weight * second.weight / weight) * shift
-    return Summary(
+    return CrossProducts(
         first.count + second.count,
         weight,
         first.mean + shift * (second.weight / weight),

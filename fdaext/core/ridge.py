@@ -166,8 +166,8 @@ def _identified(design: Array, flat: Array) -> tuple[Array, Array]:
     if not flat.size:
         return design[:, :0], flat
     # Predictors in different units share one design, so each slope is judged by its own columns.
-    reach = np.linalg.norm(design, axis=0) @ np.abs(flat)
-    flat = flat / np.where(reach > 0, reach, 1)
+    sizes = np.linalg.norm(design, axis=0) @ np.abs(flat)
+    flat = flat / np.where(sizes > 0, sizes, 1)
     scores, sizes, rotation = np.linalg.svd(design @ flat, full_matrices=False)
     seen = sizes > RANK_TOLERANCE
     return scores[:, seen], flat @ (rotation[seen].T / sizes[seen])

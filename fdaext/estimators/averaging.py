@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
-from fdaext.core.evidence import LARGEST_LOG_SIGNAL, along, evidence, rate
+from fdaext.core.evidence import LARGEST_LOG_SIGNAL, evidence, rate, reparametrised
 from fdaext.core.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
 from fdaext.core.problem import Choice, Estimate, Problem
 from fdaext.core.ridge import Prior
@@ -45,7 +45,7 @@ class Shape(Protocol):
     @property
     def atoms(self) -> Array: ...
     @property
-    def wander(self) -> Array | None: ...
+    def log_variance_precision(self) -> Array | None: ...
     @property
     def sharpness(self) -> int: ...
 
@@ -80,9 +80,9 @@ def fit_auto(
 
 def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
     roots = [shape.atoms for shape in shapes]
-    problems = [along(problem, root) for root in roots]
+    problems = [reparametrised(problem, root) for root in roots]
     costs = np.zeros(len(shapes))
-    learnt = [j for j, shape in enumerate(shapes) if shape.wander is not None]
+    learnt = [j for j, shape in enumerate(shapes) if shape.log_variance_precision is not None]
     starts = _score([problems[j] for j in learnt])[1]
     for j, log_penalty in zip(learnt, starts, strict=True):
         sizes, costs[j] = _learn(problems[j], shapes[j], log_penalty)
@@ -126,7 +126,7 @@ def _score(problems: Sequence[Problem]) -> tuple[Array, Array, Array]:
 
 def _learn(problem: Problem, shape: Shape, log_penalty: float) -> tuple[Array, float]:
     """A standard deviation for each atom, by Fisher scoring, and the Laplace penalty for them."""
-    assert shape.wander is not None
+    assert shape.log_variance_precision is not None
     products, targets = _products(problem.design), problem.response @ problem.design
     log_variances = np.zeros(len(targets))
     for _ in range(_LEARNING_STEPS):
@@ -141,11 +141,15 @@ def _learn(problem: Problem, shape: Shape, log_penalty: float) -> tuple[Array, f
         squares = problem.residual_squares(sizes * weights) + weights @ weights
         noise = (squares + problem.rounding) / problem.dof
         learnt = np.eye(len(sizes)) - inverse_root @ inverse_root.T
-        gradient = (weights**2 / noise - learnt.diagonal()) / 2 - shape.wander @ log_variances
-        factor, step, _ = lapack.dposv(learnt**2 / 2 + shape.wander, gradient)
+        gradient = (
+            weights**2 / noise - learnt.diagonal()
+        ) / 2 - shape.log_variance_precision @ log_variances
+        factor, step, _ = lapack.dposv(learnt**2 / 2 + shape.log_variance_precision, gradient)
         log_variances += step.clip(-3, 3)  # at most one prior standard deviation
-    occam = np.log(factor.diagonal() / lapack.dpotrf(shape.wander)[0].diagonal()).sum()
-    cost = log_variances @ shape.wander @ log_variances / 2 + occam
+    occam = np.log(
+        factor.diagonal() / lapack.dpotrf(shape.log_variance_precision)[0].diagonal()
+    ).sum()
+    cost = log_variances @ shape.log_variance_precision @ log_variances / 2 + occam
     return np.exp(shape.sharpness * log_variances / 2), float(cost)
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.evidence import Kernel, along, kernel, kernel_evidence
+from fdaext.core.evidence import Kernel, kernel, kernel_evidence, reparametrised
 from fdaext.core.leave_one_out import Part, cv_score, held_out_weight
 from fdaext.core.problem import Choice, Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
@@ -95,7 +95,7 @@ class DoublePenalty:
         return even_grid(shortest, 0, _LOG_LENGTH_STEP / self.order)
 
     def _likeliest_length(self, problem: Problem) -> tuple[float, Array]:
-        own = along(problem, self.directions)
+        own = reparametrised(problem, self.directions)
         plain, scores = kernel(own), own.design * np.sqrt(2 * self.roughness)
         derivative = kernel(replace(own, design=scores, response=0 * own.response)).bordered
         log_lengths = self._log_lengths()

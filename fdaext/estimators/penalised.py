@@ -18,7 +18,7 @@ _POLISH_ROUNDS = 2
 _POLISH_REACH = 8.0  # in logarithms, either way
 
 
-class Family(Protocol):
+class Penalty(Protocol):
     """The penalised estimators of one predictor's slope."""
 
     @property
@@ -36,27 +36,27 @@ class Family(Protocol):
 def fit_penalised(
     problem: Problem,
     columns: Sequence[slice],
-    families: Sequence[Family],
+    penalties_: Sequence[Penalty],
     method: str,
     rows: ProblemRows | None,
 ) -> tuple[Estimate, list[Choice]]:
     """`rows` are needed for ``method="cv"`` only."""
-    if len(families) == 1:
-        tuned = [families[0].tune(problem, method, rows)]
+    if len(penalties_) == 1:
+        tuned = [penalties_[0].tune(problem, method, rows)]
         if tuned[0].estimate is not None:
             return tuned[0].estimate, [tuned[0].choice]
     else:
-        tuned = backfit(problem, columns, [family.tune for family in families])
+        tuned = backfit(problem, columns, [family.tune for family in penalties_])
     choices = [item.choice for item in tuned]
-    if len(families) > 1 and method != "reml":
-        choices = _polish(problem, columns, families, choices, rows)
-    return estimate_at(problem, families, [c.values for c in choices], problem.weight), choices
+    if len(penalties_) > 1 and method != "reml":
+        choices = _polish(problem, columns, penalties_, choices, rows)
+    return estimate_at(problem, penalties_, [c.values for c in choices], problem.weight), choices
 
 
 def estimate_at(
-    problem: Problem, families: Sequence[Family], values: list[dict[str, float]], weight: float
+    problem: Problem, penalties_: Sequence[Penalty], values: list[dict[str, float]], weight: float
 ) -> Estimate:
-    each = [family.parts(own, weight) for family, own in zip(families, values, strict=True)]
+    each = [family.parts(own, weight) for family, own in zip(penalties_, values, strict=True)]
     # Equal penalties make the parts one ridge fit, whose shares add up to the whole.
     tied = all(own.get("inner_penalty") == own.get("outer_penalty") for own in values)
     fits, shares = [], []
@@ -71,7 +71,7 @@ def estimate_at(
 def _polish(
     problem: Problem,
     columns: Sequence[slice],
-    families: Sequence[Family],
+    penalties_: Sequence[Penalty],
     choices: list[Choice],
     rows: ProblemRows | None,
 ) -> list[Choice]:
@@ -80,15 +80,15 @@ def _polish(
     Unlike REML, these criteria do not reduce to a problem for each predictor.
     """
     values = [dict(choice.values) for choice in choices]
-    visited: list[list[list[float]]] = [[] for _ in families]
+    visited: list[list[list[float]]] = [[] for _ in penalties_]
 
     def score(j: int, name: str, logarithms: Array) -> Array:
         for logarithm in logarithms:
             values[j][name] = float(np.exp(logarithm))
-            visited[j].append([*values[j].values(), _criterion(problem, families, values, rows)])
+            visited[j].append([*values[j].values(), _criterion(problem, penalties_, values, rows)])
         return np.array([row[-1] for row in visited[j][-len(logarithms) :]])
 
-    turns = [(j, name) for j in turn_order(problem, columns) for name in families[j].free]
+    turns = [(j, name) for j in turn_order(problem, columns) for name in penalties_[j].free]
     for j, name in turns * _POLISH_ROUNDS:
         start = np.log(values[j][name])
         high = min(start + _POLISH_REACH, 0) if name == "length_scale" else start + _POLISH_REACH
@@ -103,18 +103,18 @@ def _polish(
         )
         if seen
         else choice
-        for family, choice, own, seen in zip(families, choices, values, visited, strict=True)
+        for family, choice, own, seen in zip(penalties_, choices, values, visited, strict=True)
     ]
 
 
 def _criterion(
     problem: Problem,
-    families: Sequence[Family],
+    penalties_: Sequence[Penalty],
     values: list[dict[str, float]],
     rows: ProblemRows | None,
 ) -> float:
     weight = problem.weight if rows is None else held_out_weight(problem)
-    estimate = estimate_at(problem, families, values, weight)
+    estimate = estimate_at(problem, penalties_, values, weight)
     left = problem.dof - estimate.degrees_of_freedom(problem)
     if left < min(1, problem.dof / 2):
         return np.inf

@@ -3,26 +3,26 @@
 import numpy as np
 
 from fdaext._base import limits
-from fdaext.core.products import Summary
+from fdaext.core.products import CrossProducts
 from fdaext.terms.layout import Layout
 
 
-def refuse_degenerate(summary: Summary, layout: Layout) -> None:
-    names, root = layout.covariate_names, summary.root
+def refuse_degenerate(products: CrossProducts, layout: Layout) -> None:
+    names, root = layout.covariate_names, products.root
     count = len(names)
-    if summary.count < count + 3:
+    if products.count < count + 3:
         raise ValueError(
-            f"{count} covariate columns need at least {count + 3} rows; got {summary.count}."
+            f"{count} covariate columns need at least {count + 3} rows; got {products.count}."
         )
-    peaks = np.abs(root).max(axis=0) / np.sqrt(summary.weight)
+    peaks = np.abs(root).max(axis=0) / np.sqrt(products.weight)
     # Centring leaves rounding errors in proportion to the mean.
-    rounding = 1e-14 * np.abs(summary.mean)
+    rounding = 1e-14 * np.abs(products.mean)
     for j, name in enumerate(names):
         if peaks[j] <= rounding[j]:
             raise ValueError(
                 f"The covariate {name!r} is constant; the model has its own intercept."
             )
-        if abs(root[j, j]) / np.sqrt(summary.weight) <= max(1e-10 * peaks[j], rounding[j]):
+        if abs(root[j, j]) / np.sqrt(products.weight) <= max(1e-10 * peaks[j], rounding[j]):
             raise ValueError(f"The covariate {name!r} is collinear with {names[:j]}; drop one.")
     _refuse_extreme("y", peaks[-1])
     for predictor, columns in zip(layout.predictors, layout.columns, strict=True):
@@ -33,7 +33,7 @@ def refuse_degenerate(summary: Summary, layout: Layout) -> None:
             )
         _refuse_extreme(predictor.name, spread)
         if count and np.abs(root[count:, count:][:, columns]).max() <= 1e-10 * spread * np.sqrt(
-            summary.weight
+            products.weight
         ):
             raise ValueError(f"The curves of {predictor.name} are collinear with the covariates.")
 

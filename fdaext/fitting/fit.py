@@ -8,12 +8,12 @@ from scipy.linalg import block_diag
 
 from fdaext._base import Array
 from fdaext.core.problem import Choice, Estimate, Problem, covariate_inverse
-from fdaext.core.products import Summary
-from fdaext.inputs.curves.regridding import Stakes
+from fdaext.core.products import CrossProducts
+from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.spaces.fourier import FourierSpace
 from fdaext.spaces.operators import smoothness_scale
 from fdaext.spaces.space import Space
-from fdaext.terms.hilbert_scale import Scale
+from fdaext.terms.hilbert_scale import HilbertScale
 from fdaext.terms.layout import Layout
 
 
@@ -25,7 +25,7 @@ class Fit:
     method: str
     response_name: str
     layout: Layout
-    summary: Summary
+    products: CrossProducts
     estimate: Estimate
     choices: tuple[Choice, ...]  # one for each predictor
     log_weights: float  # their sum, for the likelihood
@@ -39,7 +39,7 @@ class Fit:
 
     @cached_property
     def problem(self) -> Problem:
-        return Problem.from_summary(self.summary, self.covariates)
+        return Problem.from_products(self.products, self.covariates)
 
     @cached_property
     def df_model(self) -> float:
@@ -48,7 +48,7 @@ class Fit:
 
     @property
     def df_resid(self) -> float:
-        return max(self.summary.count - 1 - self.df_model, 0.5)
+        return max(self.products.count - 1 - self.df_model, 0.5)
 
     @cached_property
     def ssr(self) -> float:
@@ -62,16 +62,18 @@ class Fit:
     def searched(self) -> int:
         return sum(choice.searched for choice in self.choices)
 
-    def scales(self, derivative: int = 0) -> list[Scale]:
+    def scales(self, derivative: int = 0) -> list[HilbertScale]:
         spaces = (item.space for item in self.layout.predictors)
-        return [Scale(*smoothness_scale(space, derivative), space.periodic) for space in spaces]
+        return [
+            HilbertScale(*smoothness_scale(space, derivative), space.periodic) for space in spaces
+        ]
 
     @cached_property
     def parameters(self) -> Array:
         """The centred parameters of the estimate."""
-        count, root = self.covariates, self.summary.root
-        effects = covariate_inverse(self.summary, count) @ root[:count, -1]
-        base = np.concatenate([self.summary.mean[-1:], effects, 0 * self.estimate.coefficients])
+        count, root = self.covariates, self.products.root
+        effects = covariate_inverse(self.products, count) @ root[:count, -1]
+        base = np.concatenate([self.products.mean[-1:], effects, 0 * self.estimate.coefficients])
         return np.asarray(base + self.with_covariates(self.estimate.coefficients[:, None])[:, 0])
 
     def with_covariates(self, slopes: Array) -> Array:
@@ -84,14 +86,14 @@ class Fit:
                 for x, own in pairs
             ]
         )
-        overlap = covariate_inverse(self.summary, count) @ self.summary.root[:count, count:-1]
+        overlap = covariate_inverse(self.products, count) @ self.products.root[:count, count:-1]
         return np.vstack([np.zeros((1, slopes.shape[1])), -overlap @ slopes, slopes])
 
     @property
-    def stakes(self) -> Stakes:
-        per_row = self.summary.count / self.summary.weight
-        variance = float(np.sum(self.summary.root[:, -1] ** 2)) / self.summary.weight
-        return Stakes(self.parameters[1 + self.covariates :], self.scale * per_row, variance)
+    def tolerance(self) -> Tolerance:
+        per_row = self.products.count / self.products.weight
+        variance = float(np.sum(self.products.root[:, -1] ** 2)) / self.products.weight
+        return Tolerance(self.parameters[1 + self.covariates :], self.scale * per_row, variance)
 
     def slope_rows(self, position: int) -> slice:
         """Where a predictor's slope is among the centred parameters."""
@@ -112,7 +114,7 @@ class Fit:
             for j, item in enumerate(predictors)
         ]
         matrix = block_diag(np.eye(1 + self.covariates), *slopes)
-        matrix[0, 1:] = -self.summary.mean[:-1]
+        matrix[0, 1:] = -self.products.mean[:-1]
         for j, item in enumerate(predictors):
             matrix[0, self.slope_rows(j)] -= item.level_coordinates
         return np.asarray(matrix)

@@ -91,15 +91,15 @@ class Rows:
         self._encoders = tuple(encoder for _, encoder in readings)
         self._blocks: list[Block] | None = None
         self._checksum = np.zeros(0)
-        self._response = 0  # the one that `fold` and `finish` show
+        self._response = 0  # the one that `fold` and `to_coordinates` show
         self._weights = dataset.weights
 
     def first_pass(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T]
     ) -> tuple[T, list[Array]]:
-        """Visit unfinished tables with every response, and draw some curves of each predictor.
+        """Visit raw tables with every response, and draw some curves of each predictor.
 
-        Linear results of the visits go through `finish`.
+        Linear results of the visits go through `to_coordinates`.
         """
         width = sum(encoder.map.first.shape[1] for encoder in self._encoders)
         small = 8 * width * len(self.dataset.responses) <= KEPT_BYTES
@@ -144,13 +144,15 @@ class Rows:
         return np.ones(len(self.responses)) if given is None else given
 
     @property
-    def finish(self) -> Callable[[Array], Array]:
-        """The map from an unfinished table to [covariates, coordinates, response]."""
+    def to_coordinates(self) -> Callable[[Array], Array]:
+        """The map from an raw table to [covariates, coordinates, response]."""
         steps = [
-            (encoder.map.first.shape[1], encoder.map.finish, item.constraint)
+            (encoder.map.first.shape[1], encoder.map.second, item.constraint)
             for encoder, item in zip(self._encoders, self.predictors, strict=True)
         ]
-        return partial(_finish, steps, self.dataset.covariate_values.shape[1], self._response)
+        return partial(
+            _to_coordinates, steps, self.dataset.covariate_values.shape[1], self._response
+        )
 
     def gap_variances(self, slopes: Sequence[Array]) -> tuple[Array, Array]:
         """For each row, what recovery misses of its signal; and what learning to recover adds."""
@@ -166,15 +168,15 @@ class Rows:
         return missed, learning
 
     def fold(self, visit: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
-        """Visit every finished block, and merge the results in row order."""
-        finish = self.finish
+        """Visit every block as coordinates, and merge the results in row order."""
+        to_coordinates = self.to_coordinates
 
-        def finish_and_visit(block: Block) -> T:
-            return visit(Block(block.start, finish(block.table), block.weights))
+        def convert_and_visit(block: Block) -> T:
+            return visit(Block(block.start, to_coordinates(block.table), block.weights))
 
         if self._blocks is not None:
-            return reduce(merge, map(finish_and_visit, map(self._weighted, self._blocks)))
-        outcome = self._read(finish_and_visit, merge)
+            return reduce(merge, map(convert_and_visit, map(self._weighted, self._blocks)))
+        outcome = self._read(convert_and_visit, merge)
         sizes = np.abs(self._checksum)
         if not (
             np.abs(outcome.checksum - self._checksum) <= 1e-10 * (sizes + np.median(sizes))
@@ -211,7 +213,7 @@ class Rows:
         return task(0, data.responses, *others)
 
 
-def _finish(steps: list[Any], covariates: int, response: int, table: Array) -> Array:
+def _to_coordinates(steps: list[Any], covariates: int, response: int, table: Array) -> Array:
     pieces, column = [table[..., :covariates]], covariates
     for width, *matrices in steps:
         pieces.append(table[..., column : column + width])

@@ -13,43 +13,43 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
 from fdaext.core.problem import Estimate, ProblemRows
-from fdaext.core.products import Summary
+from fdaext.core.products import CrossProducts
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Block, Rows
-from fdaext.inference.sandwich import Noise
+from fdaext.inference.sandwich import Sandwich
 
 T = TypeVar("T")
 
 
 def on_problem_rows(
-    summary: Summary, covariates: int, visit: Callable[[ProblemRows], T]
+    products: CrossProducts, covariates: int, visit: Callable[[ProblemRows], T]
 ) -> Callable[[Block], T]:
     return lambda block: visit(
-        ProblemRows.from_table(summary, covariates, block.table, block.weights)
+        ProblemRows.from_table(products, covariates, block.table, block.weights)
     )
 
 
 def centred_products(fit: Fit, rows: Rows, matrix: Array) -> Array:
     """``[covariates, coordinates] @ matrix`` for the centred training rows."""
-    mean = fit.summary.mean[:-1]
+    mean = fit.products.mean[:-1]
     return rows.collect(lambda block: (block.table[:, :-1] - mean) @ matrix)
 
 
 def leverage(fit: Fit, rows: Rows) -> Array:
     visit = partial(_leverage, fit.estimate)
-    return rows.collect(on_problem_rows(fit.summary, fit.covariates, visit))
+    return rows.collect(on_problem_rows(fit.products, fit.covariates, visit))
 
 
 def held_out_errors(fit: Fit, rows: Rows) -> Array:
     """The weighted error in each row of the fit, at the same tuning, to all the other rows."""
     visit = partial(held_out_residuals, fit.problem, parts=parts_of(fit.estimate))
-    return rows.collect(on_problem_rows(fit.summary, fit.covariates, visit))[:, 0]
+    return rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
 
 
 def response_covariance(
-    fit: Fit, rows: Rows, noise: Noise, null_slope: Array | None = None
+    fit: Fit, rows: Rows, noise: Sandwich, null_slope: Array | None = None
 ) -> Array:
-    """The sandwich covariance of y's projections on the intercept and the summary's rows.
+    """The sandwich covariance of y's projections on the intercept and the products's rows.
 
     Every estimate is linear in those, so this one matrix serves them all. Under equal,
     independent errors it would be the noise variance times the identity.
@@ -62,10 +62,10 @@ def response_covariance(
         scores = partial(
             _scores, fit.estimate.coefficients, to_root, fit.estimate, noise.leverage_power
         )
-        correction = noise.correction(fit.summary.count, fit.df_resid)
+        correction = noise.correction(fit.products.count, fit.df_resid)
     else:
         scores, correction = partial(_scores, null_slope, to_root, fit.estimate, 0), 1.0
-    visit, combine = on_problem_rows(fit.summary, fit.covariates, scores), noise.sum_covariance
+    visit, combine = on_problem_rows(fit.products, fit.covariates, scores), noise.sum_covariance
     if noise.dependent:
         return correction * combine(rows.collect(visit))
     total: Array = rows.fold(lambda block: combine(visit(block)), operator.add)

@@ -11,8 +11,8 @@ from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inference import by_row, hypotheses
 from fdaext.inference.confounding import allow_for_confounding
-from fdaext.inference.covariance import Error, error_after_tuning, error_at_tuning
-from fdaext.inference.sandwich import Noise
+from fdaext.inference.covariance import EstimationError, error_after_tuning, error_at_tuning
+from fdaext.inference.sandwich import Sandwich
 
 # Each value that the data chose makes leave-one-out errors too small by about as much as this
 # many fitted parameters would make residuals. Checked by examples/benchmarks/band_coverage.py.
@@ -30,11 +30,11 @@ class RowStatistics:
 
 class Inference:
     def __init__(
-        self, fit: Fit, noise: Noise, rows: Rows | None, known: RowStatistics | None = None
+        self, fit: Fit, noise: Sandwich, rows: Rows | None, known: RowStatistics | None = None
     ) -> None:
         self.fit, self.noise, self.known = fit, noise, known or RowStatistics()
         self._rows = rows
-        self._errors: dict[int | None, Error] = {}
+        self._errors: dict[int | None, EstimationError] = {}
 
     @property
     def rows(self) -> Rows:
@@ -64,7 +64,7 @@ class Inference:
         self.fit = replace(self.fit, layout=replace(layout, predictors=tuple(predictors)))
 
     @one_blas_thread
-    def error(self, derivative: int | None = None) -> Error:
+    def error(self, derivative: int | None = None) -> EstimationError:
         """At the chosen tuning; or, for the slope or a `derivative` of it, allowing for bias."""
         if derivative not in self._errors:
             if derivative is None:
@@ -81,7 +81,7 @@ class Inference:
         """The mean squared error on a new row, and an upper confidence limit for it."""
         fit = self.fit
         if self.known.held_out is None:
-            count = fit.summary.count
+            count = fit.products.count
             shares = self.rows.given_weights / self.rows.given_weights.mean()
             squares = by_row.held_out_errors(fit, self.rows) ** 2 * shares / self.rows.weights
             spread = self.noise.sum_covariance((squares - squares.mean() * shares)[:, None]).item()
@@ -117,8 +117,8 @@ class Inference:
             fit, self.rows, np.pad(directions, ((fit.covariates, 0), (0, 0)))
         )
         return hypotheses.linearity(
-            self.rows.responses - fit.summary.mean[-1],
-            data.covariate_values - fit.summary.mean[: fit.covariates],
+            self.rows.responses - fit.products.mean[-1],
+            data.covariate_values - fit.products.mean[: fit.covariates],
             scores,
             self.rows.weights,
             self.noise.sum_covariance if self.noise.robust else None,

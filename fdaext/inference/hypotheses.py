@@ -12,7 +12,7 @@ from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.core.search import embedded
 from fdaext.inference.posterior import weigh_priors
-from fdaext.terms.hilbert_scale import Scale
+from fdaext.terms.hilbert_scale import HilbertScale
 
 _DRAWS = 9999
 _TEST_DECAYS = (0, 2)
@@ -41,7 +41,7 @@ class HypothesisTest:
 def no_effect(
     problem: Problem,
     columns: Sequence[slice],
-    scales: Sequence[Scale],
+    scales: Sequence[HilbertScale],
     tested: Sequence[int],
     robust: Callable[[Array], Array] | None,
 ) -> tuple[float, float]:
@@ -88,7 +88,7 @@ def no_effect(
     return float(statistics[0]), float(pvalue)
 
 
-def _unit(problem: Problem, columns: slice, scale: Scale, decay: float) -> Prior:
+def _unit(problem: Problem, columns: slice, scale: HilbertScale, decay: float) -> Prior:
     """A prior that gives the signal a fixed variance, so that units do not weigh predictors."""
     prior = scale.prior(decay)
     return prior.shrunk(float(np.sum((problem.design[:, columns] @ prior.root) ** 2)) or 1.0)
@@ -105,7 +105,7 @@ def _log_ratios(ridge: Ridge, projections: Array) -> Array:
 
 
 def leading_directions(
-    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale]
+    problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale]
 ) -> Array:
     """The slopes along which the curves vary most, a third as many as there are rows."""
     priors = {j: _unit(problem, columns[j], scale, 0) for j, scale in enumerate(scales)}
@@ -114,7 +114,10 @@ def leading_directions(
 
 
 def signal_directions(
-    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], predictors: Sequence[int]
+    problem: Problem,
+    columns: Sequence[slice],
+    scales: Sequence[HilbertScale],
+    predictors: Sequence[int],
 ) -> Array:
     """Slopes, in columns, that span all the linear effect those predictors plausibly have."""
     mixtures = weigh_priors(

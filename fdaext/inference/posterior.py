@@ -16,7 +16,7 @@ from fdaext.core.mixture import Mixture, joint_mixture, normalised, scale_prior,
 from fdaext.core.problem import Problem
 from fdaext.core.ridge import Ridge
 from fdaext.core.search import backfit
-from fdaext.terms.hilbert_scale import Scale
+from fdaext.terms.hilbert_scale import HilbertScale
 
 # Each prior's (decay, knee), from white noise to nearly band-limited. A slope with s derivatives
 # needs a decay of s + 1, and each unit short of s + 3 costs some log weight: the data say
@@ -38,7 +38,7 @@ class Posterior:
 
 
 def slope_posterior(
-    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], derivative: int = 0
+    problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int = 0
 ) -> Posterior:
     """Priors too rough to have the `derivative` asked for are left out."""
     if len(scales) == 1:
@@ -48,15 +48,15 @@ def slope_posterior(
 
 
 def weigh_priors(
-    problem: Problem, columns: Sequence[slice], scales: Sequence[Scale], derivative: int = 0
+    problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int = 0
 ) -> list[Mixture]:
-    def tune(scale: Scale, own: Problem) -> Mixture:
+    def tune(scale: HilbertScale, own: Problem) -> Mixture:
         return _weigh(own, scale, derivative)[0]
 
     return backfit(problem, columns, [partial(tune, scale) for scale in scales], rounds=3)
 
 
-def _weigh(problem: Problem, scale: Scale, derivative: int) -> tuple[Mixture, list[Ridge]]:
+def _weigh(problem: Problem, scale: HilbertScale, derivative: int) -> tuple[Mixture, list[Ridge]]:
     kinds = [kind for kind in _PRIORS if not derivative or kind[0] >= min(derivative + 1, 12)]
     if derivative and scale.periodic:  # with no free ends to allow for, late knees only widen it
         kinds = [(decay, knee / 2 if knee > 1 else knee) for decay, knee in kinds]

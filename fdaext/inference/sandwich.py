@@ -19,7 +19,7 @@ _KEYWORDS = {
 
 
 @dataclass(frozen=True)
-class Noise:
+class Sandwich:
     cov_type: str = "nonrobust"
     use_correction: bool = False
     maxlags: int | None = None
@@ -29,7 +29,7 @@ class Noise:
     @classmethod
     def from_options(
         cls, cov_type: str, cov_kwds: Mapping[str, Any] | None, data: Dataset
-    ) -> "Noise":
+    ) -> "Sandwich":
         valid = _KEYWORDS[options.one_of("cov_type", cov_type, _KEYWORDS)]
         keywords = dict(cov_kwds or {})
         if unknown := [name for name in keywords if name not in valid]:

@@ -12,14 +12,14 @@ from fdaext.estimators.comte_johannes.projection import choose_projection
 from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference
-from fdaext.inference.covariance import Error, error_at_tuning
+from fdaext.inference.covariance import EstimationError, error_at_tuning
 from fdaext.inputs.sequences import weight_sequence
 
 # Weights are followed this far past the basis, beyond which ω_j / γ_j can only fall.
 _BEYOND_BASIS = 2
 
 
-def variance(fit: Fit, position: int, error: Error) -> float:
+def variance(fit: Fit, position: int, error: EstimationError) -> float:
     omega = fit.choices[position].details["omega"]
     return float(omega @ (error.root[fit.slope_rows(position)][: len(omega)] ** 2).sum(axis=1))
 
@@ -43,11 +43,11 @@ def worst_case(inference: Inference, smoothness: Any, radius: Any) -> dict[str, 
     if eigenvalues is None:
         eigenvalues = eigenvalue_estimates(fit.problem)
     # The fit's own residuals also hold whatever signal it leaves out.
-    noise = min(fit.scale, inference.error(0).scale) / fit.summary.weight * fit.summary.count
+    noise = min(fit.scale, inference.error(0).scale) / fit.products.weight * fit.products.count
     sequences = omega[:size], gamma[:size], eigenvalues[:size]
-    lower = ellipsoid.minimax_lower(fit.summary.count, *sequences, noise, radius)
+    lower = ellipsoid.minimax_lower(fit.products.count, *sequences, noise, radius)
     if choice.searched:
-        balanced = ellipsoid.balanced_dimension(fit.summary.count, *sequences, noise, radius)
+        balanced = ellipsoid.balanced_dimension(fit.products.count, *sequences, noise, radius)
         indirect = max(_by_way_of(inference, balanced, omega, gamma, radius) - own, 0)
         # Past the balanced dimension, a coefficient may have been chosen for its large noise.
         bias = max(bias, indirect) if choice.details["m"] > balanced | 1 else min(bias, indirect)

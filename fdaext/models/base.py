@@ -10,14 +10,14 @@ import numpy as np
 
 from fdaext._base import Array, limits, options, warn
 from fdaext.core.problem import Choice, Estimate, Problem, ProblemRows
-from fdaext.core.products import Summary, merge, summarise
+from fdaext.core.products import CrossProducts, cross_products, merge
 from fdaext.fitting.degeneracy import refuse_degenerate
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.gaps import gap_weights
 from fdaext.fitting.rows import Block, Rows
 from fdaext.inference.by_row import on_problem_rows
 from fdaext.inference.cache import Inference
-from fdaext.inference.sandwich import Noise
+from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.containers import unpack
 from fdaext.inputs.curves.forms import GridCurves, IrregularCurves
 from fdaext.inputs.curves.placement import Placement, place
@@ -29,7 +29,7 @@ from fdaext.spaces.space import Domain, Space
 from fdaext.terms.layout import Layout
 from fdaext.terms.slope import Predictor
 
-_FirstPass = tuple[Rows, Summary, list[Array]]
+_FirstPass = tuple[Rows, CrossProducts, list[Array]]
 Solution = tuple[Estimate, list[Choice], list[str]]
 
 
@@ -39,12 +39,12 @@ class Reduced:
 
     layout: Layout
     rows: Rows
-    summary: Summary
+    products: CrossProducts
     inflation: float = 1.0
 
     @property
     def problem(self) -> Problem:
-        return Problem.from_summary(self.summary, len(self.layout.covariate_names))
+        return Problem.from_products(self.products, len(self.layout.covariate_names))
 
 
 class DataOptions(TypedDict, total=False):
@@ -149,23 +149,23 @@ class FunctionalModel:
         key = tuple(spaces)
         if key not in passes:
             passes[key] = self._first_pass(spaces)
-        rows, summary, drawn = passes[key]
+        rows, products, drawn = passes[key]
         rows, data = rows.for_response(self._response), self._data
         layout = Layout(rows.predictors, data.covariates, self._formula)
-        root = rows.finish(summary.root)
+        root = rows.to_coordinates(products.root)
         own = root[:, len(layout.covariate_names) :]
         predictors = tuple(
             item.after_pass(
-                data.curves[item.name], own[:, columns], root[:, -1], summary.count, some
+                data.curves[item.name], own[:, columns], root[:, -1], products.count, some
             )
             for item, columns, some in zip(rows.predictors, layout.columns, drawn, strict=True)
         )
         rows, layout = rows.with_predictors(predictors), replace(layout, predictors=predictors)
         if any(item.null is not None for item in predictors):
-            root = rows.finish(summary.root)
-        summary = replace(summary, mean=rows.finish(summary.mean), root=root)
-        refuse_degenerate(summary, layout)
-        return Reduced(layout, rows, summary)
+            root = rows.to_coordinates(products.root)
+        products = replace(products, mean=rows.to_coordinates(products.mean), root=root)
+        refuse_degenerate(products, layout)
+        return Reduced(layout, rows, products)
 
     def _fitted(
         self, spaces: Sequence[Space], solve: Callable[[Reduced], Solution]
@@ -180,7 +180,7 @@ class FunctionalModel:
             rows, problem, estimate = reduced.rows, reduced.problem, solution[0]
             visit = partial(_residuals, estimate.coefficients)
             count = len(reduced.layout.covariate_names)
-            residuals = rows.collect(on_problem_rows(reduced.summary, count, visit))
+            residuals = rows.collect(on_problem_rows(reduced.products, count, visit))
             left = max(problem.dof - estimate.degrees_of_freedom(problem), 0.5)
             residuals *= np.sqrt(problem.count / left / rows.weights)
             weights, noise = gap_weights(residuals, rows.given_weights, missed)
@@ -210,13 +210,13 @@ class FunctionalModel:
             self._recoveries[name] = learn_recovery(curves)
         return self._recoveries.get(name)
 
-    def _noise(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Noise:
-        return Noise.from_options(cov_type, cov_kwds, self._data)
+    def _noise(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Sandwich:
+        return Sandwich.from_options(cov_type, cov_kwds, self._data)
 
     def _inference(
         self,
         reduced: Reduced,
-        noise: Noise,
+        noise: Sandwich,
         method: str,
         estimate: Estimate,
         choices: Sequence[Choice],
@@ -228,7 +228,7 @@ class FunctionalModel:
             method=method,
             response_name=data.response_names[self._response],
             layout=reduced.layout,
-            summary=reduced.summary,
+            products=reduced.products,
             estimate=estimate,
             choices=tuple(choices),
             log_weights=float(np.log(reduced.rows.weights).sum()),
@@ -241,8 +241,8 @@ class FunctionalModel:
         return Inference(fit, noise, reduced.rows)
 
 
-def _summarise(block: Block) -> Summary:
-    return summarise(block.table, block.weights)
+def _summarise(block: Block) -> CrossProducts:
+    return cross_products(block.table, block.weights)
 
 
 def _residuals(slopes: Array, rows: ProblemRows) -> Array:

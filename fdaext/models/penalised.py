@@ -7,7 +7,7 @@ import numpy as np
 
 from fdaext._base import limits, options
 from fdaext.core.problem import Choice, Estimate, ProblemRows
-from fdaext.estimators.penalised import Family, fit_penalised
+from fdaext.estimators.penalised import Penalty, fit_penalised
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.holes import knot_sites
 from fdaext.inputs.curves.placement import Placement
@@ -50,7 +50,7 @@ class PenalisedModel(FunctionalModel):
         }
 
     def _solve(
-        self, families: Sequence[Family], method: str
+        self, families: Sequence[Penalty], method: str
     ) -> tuple[Reduced, Estimate, list[Choice]]:
         spaces = list(self._spaces.values())
         if method == "cv":
@@ -64,7 +64,7 @@ class PenalisedModel(FunctionalModel):
             if method == "cv":
                 table = reduced.rows.collect(lambda block: block.table)
                 count = len(reduced.layout.covariate_names)
-                rows = ProblemRows.from_table(reduced.summary, count, table, reduced.rows.weights)
+                rows = ProblemRows.from_table(reduced.products, count, table, reduced.rows.weights)
             return *fit_penalised(
                 reduced.problem, reduced.layout.columns, families, method, rows
             ), []

@@ -27,7 +27,7 @@ class FLMResults(Estimates):
 
     def __repr__(self) -> str:
         fit, names = self._fit, ", ".join(self._names)
-        return f"<{fit.model} results: {fit.response_name} on {names}, n = {fit.summary.count}>"
+        return f"<{fit.model} results: {fit.response_name} on {names}, n = {fit.products.count}>"
 
     def predict(self, X: Any = None, covariates: Any = None, *, grid: Any = None) -> Any:
         """Predict the response of new curves.
@@ -285,9 +285,9 @@ class FLMResults(Estimates):
         """New rows times a matrix whose columns are centred parameters."""
         fit = self._fit
         product, index = fit.layout.project(
-            X, covariates, grid, matrix[1:], fit.stakes, with_variance
+            X, covariates, grid, matrix[1:], fit.tolerance, with_variance
         )
-        constants = matrix[0] - fit.summary.mean[:-1] @ matrix[1:]
+        constants = matrix[0] - fit.products.mean[:-1] @ matrix[1:]
         return product + np.pad(constants, (0, int(with_variance))), index
 
     def _band(

@@ -89,7 +89,7 @@ class Estimates:
     @property
     def nobs(self) -> float:
         """The number of rows fitted."""
-        return float(self._fit.summary.count)
+        return float(self._fit.products.count)
 
     @property
     def df_model(self) -> float:
@@ -114,7 +114,7 @@ class Estimates:
     @property
     def rsquared(self) -> float:
         """The share of the variance of y that is fitted."""
-        return 1 - self.ssr / float(np.sum(self._fit.summary.root[:, -1] ** 2))
+        return 1 - self.ssr / float(np.sum(self._fit.products.root[:, -1] ** 2))
 
     @property
     def rsquared_adj(self) -> float:

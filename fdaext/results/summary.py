@@ -54,7 +54,7 @@ def _overview(results: Estimates, fit: Fit, yname: str | None) -> dict[str, Any]
     return {
         "Dep. Variable": yname or fit.response_name,
         "Method": fit.method,
-        "No. Observations": fit.summary.count,
+        "No. Observations": fit.products.count,
         "Df Model": results.df_model,
         "Df Residuals": f"{round(results.df_resid, 1):.12g}",
         "Covariance Type": results.cov_type,

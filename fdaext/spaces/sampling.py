@@ -17,14 +17,14 @@ _PANEL_WIDTH = 16
 
 @dataclass(frozen=True)
 class CoordinateMap:
-    """``values @ first @ finish`` are the coordinates of the curves.
+    """``values @ first @ second`` are the coordinates of the curves.
 
     For splines `first` is banded, so the pass over the data applies only that, and the small
-    dense `finish` is applied to the summary afterwards.
+    dense `second` is applied to the cross-products afterwards.
     """
 
     first: Array
-    finish: Array | None = None
+    second: Array | None = None
     panels: tuple[tuple[slice, slice], ...] = ((slice(None), slice(None)),)  # cover `first`
 
     def apply_first(self, values: Array, out: Array) -> None:
@@ -34,7 +34,7 @@ class CoordinateMap:
     def pull_back(self, coefficients: Array) -> Array:
         """The weights on the samples that give ``coordinates @ coefficients``."""
         weights: Array = self.first @ (
-            coefficients if self.finish is None else self.finish @ coefficients
+            coefficients if self.second is None else self.second @ coefficients
         )
         return weights
 
@@ -56,12 +56,12 @@ def _sampling_map(space: Space, point_bytes: bytes, holes: Holes) -> CoordinateM
     points = np.frombuffer(point_bytes)
     values = space.values(points)
     first = _cell_widths(points, space.periodic, holes)[:, None] * values
-    finish = _solve_normal_equations(space, values.T @ first)
+    second = _solve_normal_equations(space, values.T @ first)
     if holes:  # the projection is integrated only outside them
-        finish = finish @ np.linalg.solve(gram(space), gram(space, holes))
+        second = second @ np.linalg.solve(gram(space), gram(space, holes))
     if space.periodic:
-        return CoordinateMap(first @ finish)
-    return CoordinateMap(first, finish, _panels(first))
+        return CoordinateMap(first @ second)
+    return CoordinateMap(first, second, _panels(first))
 
 
 def _cell_widths(points: Array, periodic: bool, holes: Holes) -> Array:
@@ -100,8 +100,8 @@ def _solve_normal_equations(space: Space, normal: Array) -> Array:
     seen, unseen = vectors[:, visible], vectors[:, ~visible]
     bending = np.sqrt(spectrum.roughness)[:, None]
     filled = seen - unseen @ np.linalg.lstsq(bending * unseen, bending * seen)[0]
-    finish: Array = basis @ (seen / visibility[visible]) @ np.linalg.solve(basis.T, filled).T
-    return finish
+    second: Array = basis @ (seen / visibility[visible]) @ np.linalg.solve(basis.T, filled).T
+    return second
 
 
 def _panels(banded: Array) -> tuple[tuple[slice, slice], ...]:

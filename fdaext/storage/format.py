@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from fdaext.core.problem import Choice, Estimate
-from fdaext.core.products import Summary
+from fdaext.core.products import CrossProducts
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference, RowStatistics
-from fdaext.inference.sandwich import Noise
+from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.detail import Detail
 from fdaext.inputs.curves.recovery import Recovery
 from fdaext.inputs.curves.survey import Survey
@@ -33,10 +33,10 @@ VERSION = 2
 
 _KEYS: dict[type, tuple[str, ...]] = {
     Fit: ("model", "method", "response_name", "log_weights", "dropped", "notes", "inflation"),
-    Summary: ("count", "weight", "mean", "root"),
-    Estimate: ("coefficients", "inner", "outer", "edges", "crosstalk"),
+    CrossProducts: ("count", "weight", "mean", "root"),
+    Estimate: ("coefficients", "inner", "outer", "edges", "omitted_variance"),
     Choice: ("values", "path", "searched", "details"),
-    Noise: ("cov_type", "use_correction", "maxlags", "clusters"),
+    Sandwich: ("cov_type", "use_correction", "maxlags", "clusters"),
     RowStatistics: ("sandwich", "held_out", "no_effect"),
     Predictor: (
         "name",
@@ -69,7 +69,7 @@ def write(path: str | PathLike[str], inference: Inference) -> None:
         "predictors": [_plain_predictor(item) for item in layout.predictors],
         "covariates": [_plain(item) for item in layout.covariates],
         "formula": layout.formula and _plain_formula(layout.formula),
-        "summary": _plain(fit.summary),
+        "summary": _plain(fit.products),
         "estimate": _plain(fit.estimate),
         "choices": [_plain(choice) for choice in fit.choices],
         "noise": _plain(inference.noise),
@@ -107,7 +107,7 @@ def _inference(document: dict[str, Any]) -> Inference:
         Fit,
         document,
         layout=layout,
-        summary=_build(Summary, document["summary"]),
+        products=_build(CrossProducts, document["summary"]),
         estimate=_build(Estimate, document["estimate"]),
         choices=tuple(_build(Choice, item) for item in document["choices"]),
     )
@@ -117,7 +117,7 @@ def _inference(document: dict[str, Any]) -> Inference:
     ):
         raise ValueError("its parts do not agree")
     known = _build(RowStatistics, document["row_statistics"])
-    return Inference(fit, _build(Noise, document["noise"]), None, known)
+    return Inference(fit, _build(Sandwich, document["noise"]), None, known)
 
 
 def _plain(item: Any) -> dict[str, Any]:
@@ -169,6 +169,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         item["domain"]["holes"] = []
         if item["recovery"]:
             item["recovery"].update(detail=None, share=None)
+    document["estimate"]["omitted_variance"] = document["estimate"].pop("crosstalk")
     return document | {"inflation": 1.0}
 
 

@@ -7,7 +7,7 @@ from fdaext.core.ridge import Prior
 
 
 @dataclass(frozen=True)
-class Scale:
+class HilbertScale:
     """Orthonormal directions for a slope, and the number of cycles that each makes."""
 
     directions: Array

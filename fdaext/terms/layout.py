@@ -13,7 +13,7 @@ from fdaext._base import Array, options
 from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
 from fdaext.inputs.curves.encoder import Encoder
 from fdaext.inputs.curves.forms import Curves, GridCurves
-from fdaext.inputs.curves.regridding import Stakes
+from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.inputs.dataset import (
     gather_covariates,
     missing_values,
@@ -58,7 +58,7 @@ class Layout:
         covariates: Any,
         grid: Any,
         matrix: Array,
-        stakes: Stakes,
+        tolerance: Tolerance,
         with_variance: bool = False,
     ) -> tuple[Any, Any]:
         """``[covariates, coordinates] @ matrix`` for new data, and the labels of its rows.
@@ -74,7 +74,7 @@ class Layout:
             else values @ np.pad(matrix[:count], ((0, 0), (0, int(with_variance))))
         )
         for predictor, columns in zip(self.predictors, self.columns, strict=True):
-            own = replace(stakes, slope=stakes.slope[columns])
+            own = replace(tolerance, slope=tolerance.slope[columns])
             rows, encoder = predictor.read(curves[predictor.name], own)
             term = project(predictor.name, rows, encoder, matrix[count:][columns], with_variance)
             total = term if total is None else term + total

@@ -19,8 +19,8 @@ _GAUSSIAN_LENGTHS = (0.12, 0.2, 0.3)
 _CUT_OFFS = (1, 2, 3, 4, 6)  # in harmonics
 _BUMP_WIDTH = 0.015
 _MOST_ATOMS = 64
-# Learnt log variances wander along t with this sd and correlation length, around a loose level.
-_WANDER_SD, _WANDER_LENGTH, _LEVEL_SD = 3.0, 0.2, 5.0
+# Learnt log variances vary along t with this sd and correlation length, around a loose level.
+_LOG_VARIANCE_SD, _LOG_VARIANCE_LENGTH, _LEVEL_SD = 3.0, 0.2, 5.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Shape:
 
     family: str
     atoms: Array
-    wander: Array | None = None  # the precision of the weights' log variances, if those are learnt
+    log_variance_precision: Array | None = (
+        None  # the precision of the weights' log variances, if those are learnt
+    )
     sharpness: int = 1  # the power to which learnt standard deviations are raised
 
 
@@ -72,15 +74,15 @@ def _learnt(size: int, project: Array, t: Array) -> list[Shape]:
     )
     return [
         # A few learning steps leave too much variance between narrow peaks, so these are squared.
-        Shape("local", project @ bumps, _wander(centres), sharpness=2),
-        Shape("derivative", project @ (distance * bumps), _wander(centres)),
-        Shape("piecewise", project @ steps, _wander(np.append(edges, 9))),
+        Shape("local", project @ bumps, _log_variance_precision(centres), sharpness=2),
+        Shape("derivative", project @ (distance * bumps), _log_variance_precision(centres)),
+        Shape("piecewise", project @ steps, _log_variance_precision(np.append(edges, 9))),
     ]
 
 
-def _wander(centres: Array) -> Array:
-    correlation = np.exp(-np.abs(centres[:, None] - centres) / _WANDER_LENGTH)
-    return np.linalg.inv(_WANDER_SD**2 * correlation + _LEVEL_SD**2)
+def _log_variance_precision(centres: Array) -> Array:
+    correlation = np.exp(-np.abs(centres[:, None] - centres) / _LOG_VARIANCE_LENGTH)
+    return np.linalg.inv(_LOG_VARIANCE_SD**2 * correlation + _LEVEL_SD**2)
 
 
 def _periodic(size: int, project: Array, t: Array, periods: float) -> list[Shape]:

@@ -12,7 +12,7 @@ from fdaext.inputs.curves.encoder import Encoder
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.null_directions import null_directions
 from fdaext.inputs.curves.recovery import Recovery
-from fdaext.inputs.curves.regridding import Stakes, judged
+from fdaext.inputs.curves.regridding import Tolerance, judged
 from fdaext.inputs.curves.survey import Survey
 from fdaext.spaces.bases import basis_map
 from fdaext.spaces.holes import Holes
@@ -114,10 +114,10 @@ class Predictor:
                 return replace(curves, points=snapped).at(shared)
         return curves
 
-    def read(self, curves: Curves, stakes: Stakes | None = None) -> tuple[Any, Encoder]:
-        """Rows that can be sliced into blocks, and their encoder. `stakes` judge a new grid."""
+    def read(self, curves: Curves, tolerance: Tolerance | None = None) -> tuple[Any, Encoder]:
+        """Rows that can be sliced into blocks, and their encoder. `tolerance` judge a new grid."""
         if isinstance(curves, GridCurves):
-            return curves.values, self._grid_encoder(curves, stakes)
+            return curves.values, self._grid_encoder(curves, tolerance)
         offset = self.level_coordinates if self.level else None
         if isinstance(curves, BasisCurves):
             mapping = basis_map(curves.basis, self.space, self.domain)
@@ -143,7 +143,7 @@ class Predictor:
         assert self.recovery is not None
         return self.recovery.space.user_basis(self.domain)
 
-    def _grid_encoder(self, curves: GridCurves, stakes: Stakes | None) -> Encoder:
+    def _grid_encoder(self, curves: GridCurves, tolerance: Tolerance | None) -> Encoder:
         points, domain = curves.points, self.domain
         assert points is not None
         trained = points is self.points or (
@@ -152,9 +152,9 @@ class Predictor:
         mapping = sampling_map(self.space, domain.to_unit(points), domain.unit_holes)
         recover = partial(self.recovery.fill, domain, points, trained) if self.recovery else None
         encoder = Encoder(mapping, self.level, recover=recover)
-        if trained or stakes is None or self.survey is None:
+        if trained or tolerance is None or self.survey is None:
             return encoder
-        return judged(encoder, points, self.survey, self.space, domain, stakes, self.name)
+        return judged(encoder, points, self.survey, self.space, domain, tolerance, self.name)
 
     def _snapped(self, points: Array) -> Array:
         """Each point as the training point that it is, if it is one."""

@@ -86,11 +86,13 @@ def fit_series(
     coefficients = inner @ scores
     # Each coefficient is a regression on one column, so the others' signal is noise to it.
     alone = problem.response @ problem.response - scores**2
-    crosstalk = np.maximum(alone - problem.residual_squares(coefficients), 0) / problem.dof
+    omitted_variance = np.maximum(alone - problem.residual_squares(coefficients), 0) / problem.dof
     choice = Choice(
         {"m": chosen},
         {"m": rule.sizes, "contrast": contrast, "penalty": penalty, "criterion": criterion},
         searched=int(m is None),
         details={"m": chosen, "m_max": max(int(rule.sizes[-1]), chosen)},
     )
-    return Estimate(coefficients, inner, inner, tuple(range(len(kept) + 1)), crosstalk), choice
+    return Estimate(
+        coefficients, inner, inner, tuple(range(len(kept) + 1)), omitted_variance
+    ), choice

@@ -35,7 +35,7 @@ class Encoder:
         return values - self.level if self.level else values, variance + self.variance
 
     def encode(self, values: Array, out: Array) -> None:
-        """Write the coordinates of prepared values, all but the map's finishing step, to `out`."""
+        """Write the coordinates of prepared values, all but the map's second step, to `out`."""
         self.map.apply_first(values, out)
         if self.offset is not None:
             out -= self.offset

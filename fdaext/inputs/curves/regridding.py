@@ -20,7 +20,7 @@ _NOISE_SHARE, _RESPONSE_SHARE = 0.25, 1e-4
 
 
 @dataclass(frozen=True)
-class Stakes:
+class Tolerance:
     """The slope that new curves will meet, and the scales on which an error matters."""
 
     slope: Array
@@ -28,7 +28,7 @@ class Stakes:
     response_variance: float
 
     @property
-    def tolerance(self) -> float:
+    def squared_error(self) -> float:
         return _NOISE_SHARE * self.noise_variance + _RESPONSE_SHARE * self.response_variance
 
 
@@ -38,7 +38,7 @@ def judged(
     survey: Survey,
     space: Space,
     domain: Domain,
-    stakes: Stakes,
+    tolerance: Tolerance,
     name: str,
 ) -> Encoder:
     """The `encoder` of curves on new `points` if it is harmless, else one that is, else an error.
@@ -50,14 +50,14 @@ def judged(
     identity = np.eye(space.size)
     seen, weights = _resampled(survey, points, domain, space), encoder.map.pull_back(identity)
     errors = survey.values @ trained.pull_back(identity) - seen @ weights
-    harm = float(np.mean((errors @ stakes.slope) ** 2))
-    if harm <= stakes.tolerance:
+    harm = float(np.mean((errors @ tolerance.slope) ** 2))
+    if harm <= tolerance.squared_error:
         return replace(encoder, variance=harm)
 
     gaps = _lacking(survey.points, find_holes(points, domain if space.periodic else None))
     if encoder.recover or not gaps:
-        correction, harm = _ridge(seen, errors, stakes.slope)
-        if encoder.recover or harm <= stakes.tolerance:
+        correction, harm = _ridge(seen, errors, tolerance.slope)
+        if encoder.recover or harm <= tolerance.squared_error:
             offset = seen.mean(axis=0) @ correction - errors.mean(axis=0)
             mapping = CoordinateMap(weights + correction)
             return replace(encoder, map=mapping, offset=offset, variance=harm)
@@ -67,7 +67,7 @@ def judged(
     lack = f"lack the training points {', '.join(gaps[:5])}" if gaps else "are on another grid"
     raise ValueError(
         f"The new curves of {name} {lack}. On the training curves their grid would add an error of "
-        f"{harm**0.5:.3g} to predictions, beside the fit's own {stakes.noise_variance**0.5:.3g}. "
+        f"{harm**0.5:.3g} to predictions, beside the fit's own {tolerance.noise_variance**0.5:.3g}. "
         'Refit on the points that both have, or with exclude= or missing="impute".'
     )
 
