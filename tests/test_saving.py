@@ -105,7 +105,7 @@ def test_a_newer_file_asks_for_an_upgrade(saved):
 @pytest.mark.parametrize("code", ["print(age)", "age.sum()", "np.load(age)", "[x for x in age]"])
 def test_a_file_cannot_carry_code(saved, code):
     def plant(document):
-        document["formula"]["terms"][1] = [[code, "python"]]
+        document["fit"]["layout"]["formula"]["terms"][1] = [[code, "python"]]
 
     with pytest.raises(ValueError, match="more than arithmetic"):
         fdaext.load(rewritten(saved, plant))

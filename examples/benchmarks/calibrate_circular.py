@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 from fdaext import simulate
 from fdaext.core.problem import Problem
 from fdaext.estimators.comte_johannes import series
+from fdaext.estimators.comte_johannes.choice import Risk
 from fdaext.estimators.comte_johannes.projection import choose_projection
 
 RUNS = 1000
@@ -42,20 +43,20 @@ def one_cell(number, shape, n, snr):
         eigenvalues = series.eigenvalue_estimates(problem)
         for risk in shared.risks_of(shape):
             projections = shared.losses(fixed_projection, sample, risk)
-            omega = (
-                None if risk == "prediction" else np.arange(1.0, shared.LARGEST + 1) ** (2 * risk)
-            )
-            path = choose_projection(problem, omega, 1, None, shared.LARGEST).choice.path
+            predicts = risk == "prediction"
+            omega = eigenvalues if predicts else np.arange(1.0, shared.LARGEST + 1) ** (2 * risk)
+            aim = Risk(omega, None, predicts)
+            path = choose_projection(problem, aim, 1, None, shared.LARGEST).choice.path
             for constant in PROJECTION_CONSTANTS:
                 m = path["m"][np.argmin(path["contrast"] + constant * path["penalty"])]
                 found[risk, f"projection {constant}"].append(projections[m - 1])
-            if omega is None:
+            if predicts:
                 found[risk, "yardstick"].append(projections)
                 continue
             found[risk, "yardstick"].append(shared.losses(fixed_series, sample, risk))
             for constant, threshold in SERIES_RULES:
                 rule = series.calibrated_rule(problem, omega, eigenvalues, constant, threshold)
-                estimate = series.fit_series(problem, omega, rule, None)[0].coefficients
+                estimate = series.fit_series(problem, aim, rule, None)[0].coefficients
                 loss = shared.losses(estimate[:, None], sample, risk)[0]
                 found[risk, f"series {constant}, threshold {threshold}"].append(loss)
     return [

@@ -4,20 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from fdaext._base import Array
+from fdaext._base.lapack import call
+from fdaext.core import criteria
 from fdaext.core.problem import Problem
 from fdaext.core.products import triangular_root
-from fdaext.core.ridge import Prior, Ridge, restricted_deviance
+from fdaext.core.ridge import Prior, Ridge
 
 # Penalties are relative to a kernel's trace. A kernel is a squared matrix, so rounding would show
 # below the first of them.
 LARGEST_LOG_SIGNAL = 27.0
 _RELATIVE_LOG_PENALTIES = np.arange(-LARGEST_LOG_SIGNAL, 4.0)
 _RELATIVE_PENALTIES = np.exp(_RELATIVE_LOG_PENALTIES)[:, None]
-# Below this relative log penalty, rounding in a kernel reaches the eighth digit of its deviance.
+# Below this relative log penalty, rounding in a kernel reaches the eighth digit of its REML.
 _DELICATE = -15
+# Closer to interpolation than this share of the rows, what is left is rounding.
+_NEARLY_ALL = 0.999
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,38 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each field has a row for each kernel and a column for each penalty."""
+    """Each array has a row for each prior, and a column for each of its evenly spaced penalties."""
 
+    problem: Problem
     log_penalties: Array
-    deviance: Array
+    penalised_squares: Array
     log_det: Array
+    df: Array
+
+    @classmethod
+    def of_ridges(cls, ridges: Sequence[Ridge], count: int) -> "Evidence":
+        """At `count` penalties, from next to no shrinkage up to no fit."""
+        grids = np.array([np.linspace(*ridge.log_penalty_range(), count) for ridge in ridges])
+        columns = (
+            np.array([method(*pair) for pair in zip(ridges, np.exp(grids), strict=True)])
+            for method in (Ridge.penalised_squares, Ridge.log_det, Ridge.degrees_of_freedom)
+        )
+        return cls(ridges[0].problem, grids, *columns)
 
     @property
-    def degrees_of_freedom(self) -> Array:
-        return -rate(self.log_det)
+    def reml(self) -> Array:
+        return criteria.reml(self.problem, self.penalised_squares, self.log_det, self.problem.dof)
+
+    @property
+    def log_weights(self) -> Array:
+        """The log posterior weight of each prior and penalty, if the priors are equally likely.
+
+        The likelihood is flat towards both no fit and interpolation. The weight of a penalty before
+        the data are seen vanishes at both, so the ends of a grid do not matter.
+        """
+        before = np.maximum(self.df * (_NEARLY_ALL - self.df / self.problem.dof), 1e-12)
+        steps = self.log_penalties[:, 1:2] - self.log_penalties[:, :1]
+        return np.asarray(np.log(before * steps) - self.reml / 2)
 
 
 def rate(table: Array) -> Array:
@@ -68,14 +95,15 @@ def kernel(problem: Problem) -> Kernel:
 
 
 def evidence(problems: Sequence[Problem]) -> Evidence:
-    """For one response, `reparametrised` by several priors. Those that fit it very closely get an SVD."""
+    """For one problem, `reparametrised` by several priors. Very close fits get an SVD."""
     table = kernel_evidence(problems[0], [kernel(problem) for problem in problems])
-    best = _RELATIVE_LOG_PENALTIES[table.deviance.argmin(axis=1)]
+    best = _RELATIVE_LOG_PENALTIES[table.reml.argmin(axis=1)]
     for row in np.flatnonzero(best < _DELICATE).tolist():
         ridge = Ridge(problems[row], Prior.proper(np.eye(problems[row].design.shape[1])))
         penalties = np.exp(table.log_penalties[row])
-        table.deviance[row], table.log_det[row] = ridge.reml(penalties), ridge.log_det(penalties)
-    return table
+        table.penalised_squares[row] = ridge.penalised_squares(penalties)
+        table.log_det[row] = ridge.log_det(penalties)
+    return replace(table, df=-rate(table.log_det))
 
 
 def kernel_evidence(problem: Problem, kernels: Sequence[Kernel]) -> Evidence:
@@ -88,7 +116,7 @@ def kernel_evidence(problem: Problem, kernels: Sequence[Kernel]) -> Evidence:
     size = max(len(item.bordered) for item in kernels) - 1
     diagonals, beside = np.zeros((2, len(kernels), 1, size))
     for row, item in enumerate(kernels):
-        _, diagonal, off_diagonal, _, _ = lapack.dsytrd(item.bordered, lwork=8 * size)
+        _, diagonal, off_diagonal, _ = call("dsytrd", item.bordered, lwork=8 * size)
         own = slice(-len(off_diagonal), None)
         diagonals[row, 0, own], beside[row, 0, own] = diagonal[:-1], off_diagonal
     reached = beside[:, :, -1] ** 2
@@ -96,9 +124,9 @@ def kernel_evidence(problem: Problem, kernels: Sequence[Kernel]) -> Evidence:
     traces = np.maximum(diagonals.sum(axis=2, keepdims=True), 1e-250)
     inverse = 1 / (traces * _RELATIVE_PENALTIES)
     stacked = 1 + diagonals * inverse
-    pivots = lapack.dpttrf(stacked.ravel(), (beside * inverse).ravel()[:-1], True, True)[0]
+    pivots = call("dpttrf", stacked.ravel(), (beside * inverse).ravel()[:-1], True, True)[0]
     pivots = pivots.reshape(stacked.shape)
     squares = reached / pivots[:, :, -1] + [[item.unreachable] for item in kernels]
     log_det = np.log(pivots).sum(axis=2)
-    deviance = restricted_deviance(problem, problem.dof, squares, log_det)
-    return Evidence(np.log(traces[:, 0]) + _RELATIVE_LOG_PENALTIES, deviance, log_det)
+    log_penalties = np.log(traces[:, 0]) + _RELATIVE_LOG_PENALTIES
+    return Evidence(problem, log_penalties, squares, log_det, -rate(log_det))

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.problem import Estimate, Problem, ProblemRows
+from fdaext.core.estimate import Estimate
+from fdaext.core.problem import Problem, ProblemRows
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from fdaext.core.products import triangular_root
 from fdaext.core.ridge import Prior
 
 _JOINT_DRAWS = 12
-# Closer to interpolation than this share of the rows, what is left is rounding.
-_NEARLY_ALL = 0.999
 
 
 @dataclass(frozen=True)
@@ -41,15 +39,6 @@ def joint_mixture(mixtures: Sequence[Mixture]) -> Mixture:
     shapes = [Prior.joint([mixture.quantile(share) for mixture in mixtures]) for share in shares]
     ones = np.ones((_JOINT_DRAWS, 1))
     return Mixture(shapes, ones, ones / _JOINT_DRAWS)
-
-
-def scale_prior(df: Array, dof: int) -> Array:
-    """The log weight of a penalty before the data are seen, from its degrees of freedom.
-
-    The likelihood is flat towards both no fit and interpolation. This weight vanishes at both,
-    so the ends of a grid of penalties do not matter.
-    """
-    return np.asarray(np.log(np.maximum(df * (_NEARLY_ALL - df / dof), 1e-12)))
 
 
 def normalised(log_weights: Array) -> Array:

@@ -1,9 +1,7 @@
-"""The least-squares problem that is left for the slope, and a linear estimate of it."""
+"""The least-squares problem that is left for the slope."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +22,7 @@ class Problem:
     dof: int  # rows of data, less the unpenalised terms fitted out
     count: int
     weight: float
+    dispersion: float | None = None  # the variance of a row of weight 1, if it is known
 
     @classmethod
     def from_products(cls, products: CrossProducts, covariates: int) -> "Problem":
@@ -71,56 +70,3 @@ class ProblemRows:
 def covariate_inverse(products: CrossProducts, covariates: int) -> Array:
     """The root of the covariates' inverse cross-products."""
     return np.linalg.inv(products.root[:covariates, :covariates])
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A slope that is linear in y, in the one form that inference needs.
-
-    ``coefficients = outer @ (design @ inner).T @ response``. The columns split into *parts*.
-    Each part is a ridge or least-squares fit of y, with inverse Hessian ``inner @ inner.T``, and
-    `outer` says what it adds to the slope. Most estimators have one part and `outer` equal to
-    `inner`; Mas and Pumo's has two parts, and the series estimator one for each coefficient.
-    """
-
-    coefficients: Array
-    inner: Array
-    outer: Array
-    edges: tuple[int, ...]  # the columns at which parts start, then their number
-    omitted_variance: Array  # for each column, variance that comes from the other parts' signal
-
-    @classmethod
-    def single(cls, coefficients: Array, inner: Array) -> "Estimate":
-        return cls(coefficients, inner, inner, (0, inner.shape[1]), np.zeros(inner.shape[1]))
-
-    @classmethod
-    def from_root(cls, problem: Problem, inner: Array) -> "Estimate":
-        return cls.single(inner @ (problem.response @ (problem.design @ inner)), inner)
-
-    @classmethod
-    def sum_of(cls, fits: list["Estimate"], shares: list[Array]) -> "Estimate":
-        """Adds up ``share @ slope`` over fits of one part each."""
-        pairs = list(zip(shares, fits, strict=True))
-        coefficients = np.sum([share @ fit.coefficients for share, fit in pairs], axis=0)
-        outer = np.hstack([share @ fit.inner for share, fit in pairs])
-        edges = tuple(accumulate((fit.inner.shape[1] for fit in fits), initial=0))
-        inner = np.hstack([fit.inner for fit in fits])
-        return cls(coefficients, inner, outer, edges, np.zeros(edges[-1]))
-
-    @property
-    def parts(self) -> list[slice]:
-        return [slice(*edge) for edge in pairwise(self.edges)]
-
-    def degrees_of_freedom(self, problem: Problem) -> float:
-        """The trace of the hat matrix."""
-        return float(np.sum((problem.design @ self.inner) * (problem.design @ self.outer)))
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What was chosen for one functional predictor."""
-
-    values: dict[str, float]  # by the name of the keyword that sets them
-    path: dict[str, Array]  # columns, with an entry for each candidate
-    searched: int  # how many of the values the data chose
-    details: dict[str, Any] = field(default_factory=dict)  # particular to the model

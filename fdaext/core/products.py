@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
+from fdaext._base.lapack import call
 
 # Cross-products are four times faster than QR but square the condition number. A scaled factor
 # with a smaller reciprocal condition number than this is only used to precondition a second round.
@@ -54,7 +55,7 @@ def merge(first: CrossProducts, second: CrossProducts) -> CrossProducts:
 def triangular_root(matrix: Array) -> Array:
     """R of the QR decomposition. LAPACK's recursive routine is the faster one on long matrices."""
     size, long = min(matrix.shape), len(matrix) >= _LONG_BLOCK
-    packed = lapack.dgeqrt(min(16, size), matrix) if long else lapack.dgeqrf(matrix)
+    packed = call("dgeqrt", min(16, size), matrix) if long else call("dgeqrf", matrix)
     return np.asarray(np.triu(packed[0][:size]))
 
 
@@ -66,7 +67,7 @@ def _cholesky_root(centred: Array) -> Array | None:
         return None
     scaled, identity = products / np.outer(norms, norms), np.eye(len(norms))
     root, failed = lapack.dpotrf(scaled)
-    if not failed and lapack.dtrcon(root)[0] >= _SAFE_RCOND:
+    if not failed and call("dtrcon", root)[0] >= _SAFE_RCOND:
         return np.asarray(root * norms)
     root, failed = lapack.dpotrf(scaled + _FIRST_SHIFT * len(norms) * identity)
     if failed:

@@ -7,7 +7,10 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from fdaext._base import Array
-from fdaext.core.problem import Estimate, Problem
+from fdaext._base.lapack import call
+from fdaext.core import criteria
+from fdaext.core.estimate import Estimate
+from fdaext.core.problem import Problem
 
 # A direction with less than this share of the largest spread is taken not to vary at all.
 RANK_TOLERANCE = 1e-9
@@ -40,12 +43,6 @@ class Prior:
 
     def shrunk(self, penalty: float) -> "Prior":
         return Prior(self.root / np.sqrt(penalty), self.flat)
-
-
-def restricted_deviance(problem: Problem, dof: int, squares: Array, log_det: Array) -> Array:
-    """−2 log restricted likelihood up to a constant, with the noise variance profiled out."""
-    deviance: Array = dof * np.log((squares + problem.rounding) / dof) + log_det
-    return deviance
 
 
 class Ridge:
@@ -107,12 +104,12 @@ class Ridge:
 
     def reml(self, penalties: Array) -> Array:
         squares = self.penalised_squares(penalties)
-        return restricted_deviance(self.problem, self.dof, squares, self.log_det(penalties))
+        return criteria.reml(self.problem, squares, self.log_det(penalties), self.dof)
 
     def gcv(self, penalties: Array) -> Array:
         squares = self._unreachable + self.projections**2 @ self.left(penalties) ** 2
         left = self.dof - self.degrees_of_freedom(penalties)
-        return generalised_cv(self.problem, squares, left)
+        return criteria.gcv(self.problem, squares, left)
 
     @property
     def directions(self) -> Array:
@@ -154,10 +151,6 @@ class Ridge:
         return replace(self.problem, design=design, response=response, dof=self.dof)
 
 
-def generalised_cv(problem: Problem, squares: Array, residual_dof: Array) -> Array:
-    return np.asarray(squares / problem.weight / (residual_dof / problem.count) ** 2)
-
-
 def _identified(design: Array, flat: Array) -> tuple[Array, Array]:
     """Orthonormal scores of the flat slopes that the curves can tell apart, and those slopes.
 
@@ -180,5 +173,5 @@ def _svd(matrix: Array) -> tuple[Array, Array, Array]:
         return matrix, np.zeros(0), np.zeros((0, 0))
     *factors, failed = lapack.dgesdd(matrix, full_matrices=rows < columns)
     if failed:  # the fast routine fails to converge on rare matrices
-        *factors, _ = lapack.dgesvd(matrix, full_matrices=rows < columns)
+        factors = call("dgesvd", matrix, full_matrices=rows < columns)
     return factors[0], factors[1], factors[2]

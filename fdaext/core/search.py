@@ -1,14 +1,11 @@
-"""Global one-dimensional searches, and their extension to several predictors."""
+"""Global one-dimensional searches."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.problem import Choice, Estimate, Problem
-from fdaext.core.ridge import Prior, Ridge
 
 
 @dataclass(frozen=True)
@@ -54,65 +51,3 @@ def vertex(points: Array, values: Array) -> tuple[float, float]:
             point = points[best] + shift * (points[1] - points[0])
             return float(point), at - curvature * shift**2 / 2
     return float(points[best]), float(values[best])
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """A choice for one predictor, and the prior on its slope that the choice amounts to."""
-
-    choice: Choice
-    prior: Prior
-    estimate: Estimate | None = None  # the fit itself, where the search has it at hand
-
-
-class HasPrior(Protocol):
-    @property
-    def prior(self) -> Prior: ...
-
-
-T = TypeVar("T", bound=HasPrior)
-
-
-def backfit(
-    problem: Problem,
-    columns: Sequence[slice],
-    tuners: Sequence[Callable[[Problem], T]],
-    rounds: int = 30,
-) -> list[T]:
-    """Tune each predictor in turn, given the priors of the others, until none changes."""
-    if len(tuners) == 1:
-        return [tuners[0](problem.restricted(columns[0]))]
-    order = turn_order(problem, columns)
-    tuned: dict[int, T] = {}
-    fitted = np.zeros_like(problem.response)
-    for _ in range(rounds):
-        for j in order:
-            others = {i: other.prior for i, other in tuned.items() if i != j}
-            tuned[j] = tuners[j](given(problem, columns, others).restricted(columns[j]))
-        left = given(problem, columns, {j: item.prior for j, item in tuned.items()}).response
-        previous, fitted = fitted, problem.response - left
-        if np.linalg.norm(fitted - previous) <= 1e-4 * np.linalg.norm(left):
-            break
-    return [tuned[j] for j in range(len(tuners))]
-
-
-def given(problem: Problem, columns: Sequence[slice], priors: dict[int, Prior]) -> Problem:
-    """The problem that remains once the predictors with `priors` count as noise."""
-    if not priors:
-        return problem
-    whitened = Ridge(problem, embedded(problem, columns, priors)).whiten()
-    return replace(whitened, dof=max(whitened.dof, 1))
-
-
-def embedded(problem: Problem, columns: Sequence[slice], priors: dict[int, Prior]) -> Prior:
-    """The joint prior in which the predictors without one have no effect."""
-    joint = Prior.joint(list(priors.values()))
-    placement = np.hstack([np.eye(problem.design.shape[1])[:, columns[j]] for j in priors])
-    return Prior(placement @ joint.root, placement @ joint.flat)
-
-
-def turn_order(problem: Problem, columns: Sequence[slice]) -> list[int]:
-    """The predictor closest to the response goes first, so their listed order cannot matter."""
-    designs = [problem.design[:, part] for part in columns]
-    relevance = [np.sum((problem.response @ x) ** 2) / np.sum(x**2) for x in designs]
-    return sorted(range(len(columns)), key=lambda j: -relevance[j])

@@ -1,23 +1,35 @@
-"""Weigh many shapes of prior by their marginal likelihood, and average their slopes.
+"""The average of the slopes that many Gaussian priors give: the estimator of `AutoFLM`.
+
+Shape k says that the slope is A_k z, with independent z of variance φ / λ. With D the design, its
+slope at the penalty λ_k is the ridge fit b_k = (DᵀD + λ_k (A_k A_kᵀ)⁻¹)⁻¹ Dᵀy, and the estimate is
+
+    b = Σ w_k b_k,    w_k ∝ (∫ p(y | k, λ) p(λ) exp(−cost(df)) dλ)^(1 / temperature).
+
+log λ_k is its posterior mean, moved towards the choice of GCV. Shapes that adapt along t first
+learn a variance for each column of A_k, by a few steps towards their posterior mode.
 
 The constants were set on examples/benchmarks/scenarios.py and on random splits of real training
-rows. docs/auto.md lists what else was tried.
+rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from fdaext._base import Array
+from fdaext._base.lapack import call
+from fdaext.core import criteria
+from fdaext.core.backfit import backfit
+from fdaext.core.estimate import Estimate
 from fdaext.core.evidence import LARGEST_LOG_SIGNAL, evidence, rate, reparametrised
-from fdaext.core.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
-from fdaext.core.problem import Choice, Estimate, Problem
+from fdaext.core.mixture import Mixture, joint_mixture, normalised, sum_of_roots
+from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior
-from fdaext.core.search import backfit
+from fdaext.core.solution import Choice, Solution
+from fdaext.terms.shapes import Shape
 
 # The log weight that a degree of freedom costs: real noise is not the model's, and plain
 # likelihood overfits it. The second cost bites near interpolation, which repeated rows reward.
@@ -37,17 +49,9 @@ _LEARNING_COST = 0.5
 _SEARCHED = 3
 
 
-class Shape(Protocol):
-    """See `fdaext.terms.shapes.Shape`."""
-
-    @property
-    def family(self) -> str: ...
-    @property
-    def atoms(self) -> Array: ...
-    @property
-    def log_variance_precision(self) -> Array | None: ...
-    @property
-    def sharpness(self) -> int: ...
+@dataclass(frozen=True)
+class AveragingChoice(Choice):
+    period: float | None
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,16 @@ class _Weighed:
         return self.mixture.prior
 
 
-def fit_auto(
-    problem: Problem, columns: Sequence[slice], dictionaries: Sequence[Sequence[Shape]]
-) -> tuple[Estimate, list[Choice]]:
+def fit_average(
+    dictionaries: Sequence[Sequence[Shape]],
+    periods: Sequence[float | None],
+    problem: Problem,
+    columns: Sequence[slice],
+    _: Callable[[], ProblemRows],
+) -> Solution:
     """An average of ridge fits is itself one, with the average of their inverse Hessians."""
-    weighed = backfit(problem, columns, [partial(_weigh, own) for own in dictionaries], rounds=3)
+    tuners = [partial(_weigh, *pair) for pair in zip(dictionaries, periods, strict=True)]
+    weighed = backfit(problem, columns, tuners, rounds=3)[0]
     mixtures = [item.mixture for item in weighed]
     mixture = mixtures[0] if len(mixtures) == 1 else joint_mixture(mixtures)
     roots = []
@@ -75,10 +84,10 @@ def fit_auto(
             root = shape.root / np.sqrt(penalty)
             factor = _factor(_products(problem.design @ root))
             roots.append(blas.dtrsm(np.sqrt(weight), factor, root, side=1))
-    return Estimate.from_root(problem, sum_of_roots(roots)), [item.choice for item in weighed]
+    return Solution(Estimate.from_root(problem, sum_of_roots(roots)), [x.choice for x in weighed])
 
 
-def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
+def _weigh(shapes: Sequence[Shape], period: float | None, problem: Problem) -> _Weighed:
     roots = [shape.atoms for shape in shapes]
     problems = [reparametrised(problem, root) for root in roots]
     costs = np.zeros(len(shapes))
@@ -102,31 +111,33 @@ def _weigh(shapes: Sequence[Shape], problem: Problem) -> _Weighed:
     mixture = Mixture(
         list(map(Prior.proper, roots)), np.exp(log_penalties)[:, None], weights[:, None]
     )
-    return _Weighed(mixture, Choice({}, path, _SEARCHED))
+    return _Weighed(mixture, AveragingChoice({}, path, _SEARCHED, period))
 
 
 def _score(problems: Sequence[Problem]) -> tuple[Array, Array, Array]:
     """Each shape's log evidence, mean log penalty and mean degrees of freedom."""
-    table, dof = evidence(problems), problems[0].dof
-    df = table.degrees_of_freedom
-    slack = np.maximum(1 - df / dof, 1e-12)
-    cost = _DF_COST * df + _INTERPOLATION_COST * df**2 / (dof * slack + 1)
-    log_weights = scale_prior(df, dof) - table.deviance / 2 - cost
+    table, problem = evidence(problems), problems[0]
+    df, dof = table.df, problem.dof
+    unfitted = np.maximum(1 - df / dof, 1e-12)
+    cost = _DF_COST * df + _INTERPOLATION_COST * df**2 / (dof * unfitted + 1)
+    log_weights = table.log_weights - cost
     # The residual sum of squares is the penalised one less its derivative in the log penalty.
-    log_squares = (table.deviance - table.log_det) / dof
-    residual_share = np.maximum(1 - rate(log_squares), 1e-6)
-    gcv_advantage = (table.log_det - dof * np.log(residual_share / slack**2)) / 2
+    penalised = table.penalised_squares + problem.rounding
+    squares = penalised * np.maximum(1 - rate(np.log(penalised)), 1e-6)
+    gcv = criteria.gcv(problem, squares, problem.count * unfitted) * problem.weight
+    advantage = (table.reml - criteria.misfit(problem, gcv, dof)) / 2
     # GCV fades out towards interpolation, where one repeated row would send it to zero.
-    tilt = np.zeros_like(df)
-    tilt[:, 1:] = np.cumsum(np.diff(gcv_advantage) * slack[:, :-1] ** 2, axis=1)
-    shares = normalised(log_weights + _GCV_SHARE * tilt)
+    towards_gcv = np.zeros_like(df)
+    towards_gcv[:, 1:] = np.cumsum(np.diff(advantage) * unfitted[:, :-1] ** 2, axis=1)
+    shares = normalised(log_weights + _GCV_SHARE * towards_gcv)
     total = np.logaddexp.reduce(log_weights, axis=1)
     return total, (shares * table.log_penalties).sum(axis=1), (shares * df).sum(axis=1)
 
 
 def _learn(problem: Problem, shape: Shape, log_penalty: float) -> tuple[Array, float]:
     """A standard deviation for each atom, by Fisher scoring, and the Laplace penalty for them."""
-    assert shape.log_variance_precision is not None
+    precision = shape.log_variance_precision
+    assert precision is not None
     products, targets = _products(problem.design), problem.response @ problem.design
     log_variances = np.zeros(len(targets))
     for _ in range(_LEARNING_STEPS):
@@ -134,22 +145,17 @@ def _learn(problem: Problem, shape: Shape, log_penalty: float) -> tuple[Array, f
         signal = np.log(np.exp(log_variances) @ products.diagonal() + 1e-250)
         log_penalty = max(log_penalty, signal - LARGEST_LOG_SIGNAL)
         sizes = np.exp((log_variances - log_penalty) / 2)
-        inverse_root = lapack.dtrtri(_factor(products * sizes * sizes[:, None]), overwrite_c=True)[
-            0
-        ]
+        factor = _factor(products * sizes * sizes[:, None])
+        inverse_root = call("dtrtri", factor, overwrite_c=True)[0]
         weights = inverse_root @ ((sizes * targets) @ inverse_root)
         squares = problem.residual_squares(sizes * weights) + weights @ weights
-        noise = (squares + problem.rounding) / problem.dof
+        noise = criteria.dispersion(problem, squares, problem.dof)
         learnt = np.eye(len(sizes)) - inverse_root @ inverse_root.T
-        gradient = (
-            weights**2 / noise - learnt.diagonal()
-        ) / 2 - shape.log_variance_precision @ log_variances
-        factor, step, _ = lapack.dposv(learnt**2 / 2 + shape.log_variance_precision, gradient)
+        gradient = (weights**2 / noise - learnt.diagonal()) / 2 - precision @ log_variances
+        factor, step = call("dposv", learnt**2 / 2 + precision, gradient)
         log_variances += step.clip(-3, 3)  # at most one prior standard deviation
-    occam = np.log(
-        factor.diagonal() / lapack.dpotrf(shape.log_variance_precision)[0].diagonal()
-    ).sum()
-    cost = log_variances @ shape.log_variance_precision @ log_variances / 2 + occam
+    occam = np.log(factor.diagonal() / call("dpotrf", precision)[0].diagonal()).sum()
+    cost = log_variances @ precision @ log_variances / 2 + occam
     return np.exp(shape.sharpness * log_variances / 2), float(cost)
 
 
@@ -160,4 +166,4 @@ def _products(scores: Array) -> Array:
 def _factor(products: Array) -> Array:
     """The upper Cholesky factor of ``I + products``, which it overwrites."""
     products.flat[:: len(products) + 1] += 1
-    return np.asarray(lapack.dpotrf(products.T, overwrite_a=True)[0])
+    return np.asarray(call("dpotrf", products.T, overwrite_a=True)[0])

@@ -1,4 +1,12 @@
-"""Mas and Pumo's doubly penalised estimator, as two ridge problems.
+"""The doubly penalised estimator of Mas and Pumo.
+
+A. Mas and B. Pumo, *Functional linear regression with derivatives*. In y = ⟨φ, X⟩_W + ⟨ψ, ℓX′⟩ + ε,
+their Definition inverts the covariance operators with an inner penalty α and their Schur
+complements with an outer penalty β. At α = β it minimises
+
+    mean of (y − ⟨φ, X⟩_W − ⟨ψ, ℓX′⟩)² + β (‖φ‖²_W + ‖ψ‖²),    ⟨u, v⟩_W = ∫ uv + ℓ² ∫ u′v′.
+
+By default β and ℓ minimise REML + `LENGTH_COST` × log ℓ. For α ≠ β it is two ridge problems.
 
 Along directions that are orthonormal in L² and have ∫(X^(p))² = d, the W product is diagonal with
 entries w = 1 + ℓ^(2p) d, and the product of the derivatives with entries l = ℓ^(2p) d. With
@@ -6,6 +14,7 @@ r = β/α, the term in φ is the share w / (w + r l) of a ridge fit with prior v
 the term in ψ is the share l / (l + r w) of one with l + r w. At r = 1 they add up to one fit.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,13 +22,15 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.core.evidence import Kernel, kernel, kernel_evidence, reparametrised
 from fdaext.core.leave_one_out import Part, cv_score, held_out_weight
-from fdaext.core.problem import Choice, Problem, ProblemRows
+from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
-from fdaext.core.search import Tuned, even_grid, first_minimum, minimise, vertex
+from fdaext.core.search import even_grid, first_minimum, minimise, vertex
+from fdaext.core.solution import Choice, Solution, Tuned
+from fdaext.estimators.penalised import Penalty, estimate_at, fit_penalised
 
 _NAMES = ("inner_penalty", "outer_penalty", "length_scale")
 _LOG_LENGTH_STEP = 1.6
-# Added to the REML deviance for each factor e in ℓ^p, so that the derivative gets a say only on
+# Added to the REML criterion for each factor e in ℓ^p, so that the derivative gets a say only on
 # clear evidence. Set by examples/benchmarks/calibrate_derivative.py.
 LENGTH_COST = 4.0
 # Far from r = 1 predictions double or vanish, so the grid is finest near it.
@@ -28,6 +39,47 @@ _LOG_RATIOS = np.array([-7, -3, -1, 0, 1, 3, 7.0])
 _WIDE_LOG_RATIOS = np.array(
     [-24, -18, -14, -10, -7, -5, -3, -2, -1, 0, 1, 2, 3, 5, 7, 10, 14, 20.0]
 )
+
+
+_TOLERATED_GAIN = 1.2
+
+
+@dataclass(frozen=True)
+class DerivativeChoice(Choice):
+    order: int
+
+
+def fit_mas_pumo(
+    penalties: Sequence[Penalty],
+    method: str,
+    problem: Problem,
+    columns: Sequence[slice],
+    read_rows: Callable[[], ProblemRows],
+) -> Solution:
+    """Unequal penalties scale predictions by about 2 / (1 + β/α), so given ones get a note."""
+    solution = fit_penalised(penalties, method, problem, columns, read_rows)
+    given = [
+        x for x in penalties if isinstance(x, DoublePenalty) and x.inner_penalty and x.outer_penalty
+    ]
+    if len(solution.estimate.parts) == 1 or not given:
+        return solution
+    equal = [
+        {**x.values, "inner_penalty": x.values.get("outer_penalty", 0)} for x in solution.choices
+    ]
+    own, tied = (
+        solution.estimate.coefficients,
+        estimate_at(problem, penalties, equal, problem.weight).coefficients,
+    )
+    fitted, reference = problem.design @ own, problem.design @ tied
+    gain = max(float(fitted @ reference / (reference @ reference + problem.rounding)), 0)
+    worse = problem.residual_squares(own) > problem.residual_squares(tied)
+    if not worse or 1 / _TOLERATED_GAIN < gain < _TOLERATED_GAIN:
+        return solution
+    note = (
+        f"These unequal penalties {'inflate' if gain > 1 else 'shrink'} predictions to {gain:.2f} "
+        "times those with equal ones. Set inner_penalty equal to outer_penalty, or leave both None."
+    )
+    return replace(solution, notes=[note])
 
 
 @dataclass(frozen=True)
@@ -40,15 +92,20 @@ class DoublePenalty:
     length_scale: float | None
 
     @property
-    def free(self) -> list[str]:
-        return [name for name in _NAMES if getattr(self, name) is None]
+    def free(self) -> dict[str, float]:
+        limits = zip(_NAMES, (np.inf, np.inf, 1), strict=True)
+        return {name: limit for name, limit in limits if getattr(self, name) is None}
 
-    def parts(self, values: dict[str, float], weight: float) -> list[tuple[Prior, Array | None]]:
+    def prior(self, values: dict[str, float], weight: float) -> Prior | None:
+        alpha, beta, length = (values[name] for name in _NAMES)
+        return self._tied_prior(length).shrunk(beta * weight) if alpha == beta else None
+
+    def parts(self, values: dict[str, float], weight: float) -> list[tuple[Prior, Array]]:
         """The priors of the terms in φ and ψ, each with the map to its share of the slope."""
         alpha, beta, length = (values[name] for name in _NAMES)
         derivative = length ** (2 * self.order) * self.roughness
         inverse = np.linalg.inv(self.directions)
-        parts: list[tuple[Prior, Array | None]] = []
+        parts = []
         for own, other in ((1 + derivative, derivative), (derivative, 1 + derivative)):
             variances = own + beta / alpha * other
             prior = Prior.proper(self.directions * np.sqrt(variances / (weight * beta)))
@@ -72,8 +129,8 @@ class DoublePenalty:
             ridge = Ridge(problem, self._tied_prior(length))
         total = penalty * problem.weight
         chosen = [self.inner_penalty or penalty, penalty, length]
-        path = np.vstack([path, [*chosen, self._deviance(ridge, penalty, length)]])
-        choice = _choice(chosen, path, searched=(given is None) + (self.length_scale is None))
+        path = np.vstack([path, [*chosen, self._criterion(ridge, penalty, length)]])
+        choice = self._choice(chosen, path, searched=(given is None) + (self.length_scale is None))
         estimate = ridge.estimate(total) if chosen[0] == penalty else None
         return Tuned(choice, self._tied_prior(length).shrunk(total), estimate)
 
@@ -84,7 +141,7 @@ class DoublePenalty:
     def _cost(self, lengths: Array | float) -> Array:
         return np.asarray(LENGTH_COST * self.order * np.log(lengths))
 
-    def _deviance(self, ridge: Ridge, penalty: float, length: float) -> float:
+    def _criterion(self, ridge: Ridge, penalty: float, length: float) -> float:
         return float(ridge.reml(np.array([penalty * ridge.problem.weight]))[0] + self._cost(length))
 
     def _log_lengths(self) -> Array:
@@ -103,14 +160,14 @@ class DoublePenalty:
         shares = lengths ** (2 * self.order)
         kernels = [Kernel(plain.bordered + x * derivative, plain.unreachable) for x in shares]
         table = kernel_evidence(problem, kernels)
-        allowed = table.degrees_of_freedom <= problem.dof - min(1, problem.dof / 2)
-        deviance = np.where(allowed, table.deviance + self._cost(lengths)[:, None], np.inf)
+        allowed = table.df <= problem.dof - min(1, problem.dof / 2)
+        criterion = np.where(allowed, table.reml + self._cost(lengths)[:, None], np.inf)
         profile = np.array(
-            [vertex(*row)[1] for row in zip(table.log_penalties, deviance, strict=True)]
+            [vertex(*row)[1] for row in zip(table.log_penalties, criterion, strict=True)]
         )
         penalties = np.exp(table.log_penalties[allowed]) / problem.weight
         each_length = np.repeat(lengths, allowed.sum(axis=1))
-        path = np.column_stack([penalties, penalties, each_length, deviance[allowed]])
+        path = np.column_stack([penalties, penalties, each_length, criterion[allowed]])
         return self.length_scale or float(np.exp(vertex(log_lengths, profile)[0])), path
 
     def _likeliest_length_at(self, problem: Problem, penalty: float) -> tuple[float, Array]:
@@ -123,7 +180,7 @@ class DoublePenalty:
                 [
                     *given,
                     length,
-                    self._deviance(Ridge(problem, self._tied_prior(length)), penalty, length),
+                    self._criterion(Ridge(problem, self._tied_prior(length)), penalty, length),
                 ]
                 for length in np.exp(log_lengths)
             ]
@@ -156,14 +213,16 @@ class DoublePenalty:
             alpha, beta, length, _ = path[first_minimum(path[:, 3])]
         chosen = [self.inner_penalty or alpha, self.outer_penalty or beta, length]
         prior = self._tied_prior(length).shrunk(beta * problem.weight)
-        return Tuned(_choice(chosen, path, searched=len(self.free)), prior)
+        return Tuned(self._choice(chosen, path, searched=len(self.free)), prior)
 
     def _sweep(
         self, problem: Problem, rows: ProblemRows, length: float, ratio: float, zooms: int = 0
     ) -> Array:
         """Rows of (α, β, ℓ, leave-one-out error) for one ℓ and r: one SVD a term serves all β."""
         unit = dict(zip(_NAMES, (1 / ratio, 1, length), strict=True))
-        parts = self.parts(unit, 1) if ratio != 1 else [(self._tied_prior(length), None)]
+        parts: Sequence[tuple[Prior, Array | None]] = (
+            self.parts(unit, 1) if ratio != 1 else [(self._tied_prior(length), None)]
+        )
         ridges = [Ridge(problem, prior) for prior, _ in parts]
         inners = [ridge.directions for ridge in ridges]
         outers = [
@@ -192,7 +251,7 @@ class DoublePenalty:
         betas = np.exp(grid) / weight
         return np.column_stack([betas / ratio, betas, np.full(len(grid), length), scores])
 
-
-def _choice(values: list[float], path: Array, searched: int) -> Choice:
-    columns = dict(zip((*_NAMES, "criterion"), path.T, strict=True))
-    return Choice(dict(zip(_NAMES, map(float, values), strict=True)), columns, searched)
+    def _choice(self, values: list[float], path: Array, searched: int) -> Choice:
+        columns = dict(zip((*_NAMES, "criterion"), path.T, strict=True))
+        chosen = dict(zip(_NAMES, map(float, values), strict=True))
+        return DerivativeChoice(chosen, columns, searched, self.order)

@@ -1,4 +1,11 @@
-"""Ridge and smoothing-spline estimators: one penalty on one measure of roughness."""
+"""Ridge and smoothing-spline estimators, which Mas and Pumo compare theirs with.
+
+For a linear differential operator L, the slope b minimises
+
+    mean of (y − ∫ b X)² + penalty × ∫ (L b)²,
+
+and the penalty minimises REML, GCV or the leave-one-out error (`fdaext.core.criteria`).
+"""
 
 from dataclasses import dataclass
 
@@ -6,24 +13,27 @@ import numpy as np
 
 from fdaext._base import Array
 from fdaext.core.leave_one_out import Part, cv_score, held_out_weight
-from fdaext.core.problem import Choice, Problem, ProblemRows
+from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
-from fdaext.core.search import Tuned, minimise
+from fdaext.core.search import minimise
+from fdaext.core.solution import Choice, Tuned
 
 
 @dataclass(frozen=True)
 class Smoothing:
-    """Minimises the mean squared error plus ``penalty × Σ roughness × (size along direction)²``."""
-
-    shape: Prior
+    shape: Prior  # at a penalty of 1 on the summed squares
     penalty: float | None
 
     @property
-    def free(self) -> list[str]:
-        return ["penalty"] if self.penalty is None else []
+    def free(self) -> dict[str, float]:
+        return {"penalty": np.inf} if self.penalty is None else {}
 
-    def parts(self, values: dict[str, float], weight: float) -> list[tuple[Prior, Array | None]]:
-        return [(self.shape.shrunk(weight * values["penalty"]), None)]
+    def prior(self, values: dict[str, float], weight: float) -> Prior:
+        return self.shape.shrunk(weight * values["penalty"])
+
+    def parts(self, values: dict[str, float], weight: float) -> list[tuple[Prior, Array]]:
+        """Beside a term that is two ridge fits, this one is in both and takes their mean."""
+        return [(self.prior(values, weight), np.eye(len(self.shape.root)) / 2)] * 2
 
     def tune(
         self, problem: Problem, method: str = "reml", rows: ProblemRows | None = None

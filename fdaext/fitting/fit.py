@@ -1,5 +1,6 @@
 """Everything that a fit leaves behind apart from the rows: small arrays and plain data."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,8 +8,10 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from fdaext._base import Array
-from fdaext.core.problem import Choice, Estimate, Problem, covariate_inverse
+from fdaext.core.estimate import Estimate
+from fdaext.core.problem import Problem, covariate_inverse
 from fdaext.core.products import CrossProducts
+from fdaext.core.solution import Choice
 from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.spaces.fourier import FourierSpace
 from fdaext.spaces.operators import smoothness_scale
@@ -31,6 +34,7 @@ class Fit:
     log_weights: float  # their sum, for the likelihood
     dropped: int
     notes: tuple[str, ...]
+    converged: bool
     inflation: float  # of variances, for the error in a learnt recovery
 
     @property
@@ -57,6 +61,24 @@ class Fit:
     @property
     def scale(self) -> float:
         return self.ssr / self.df_resid
+
+    @property
+    def rsquared(self) -> float:
+        return 1 - self.ssr / float(np.sum(self.products.root[:, -1] ** 2))
+
+    @property
+    def rsquared_adj(self) -> float:
+        return 1 - (1 - self.rsquared) * (self.products.count - 1) / self.df_resid
+
+    @property
+    def llf(self) -> float:
+        count = self.products.count
+        variance = (self.ssr + self.problem.rounding) / count
+        return (self.log_weights - count * (math.log(2 * math.pi * variance) + 1)) / 2
+
+    def information_criterion(self, cost: float) -> float:
+        """With this `cost` for each degree of freedom, the intercept's included."""
+        return -2 * self.llf + cost * (self.df_model + 1)
 
     @property
     def searched(self) -> int:
@@ -102,7 +124,7 @@ class Fit:
 
     def shown_space(self, position: int) -> Space:
         """The space of the slope that users see: a Fourier slope ends at its m."""
-        m = self.choices[position].details.get("m")
+        m = self.choices[position].dimension
         return self.layout.predictors[position].space if m is None else FourierSpace(m | 1)
 
     @cached_property

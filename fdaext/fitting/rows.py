@@ -1,21 +1,18 @@
-"""Passes over the training rows, block by block."""
+"""The training rows as coordinates."""
 
 import operator
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.inputs.curves.encoder import Encoder
-from fdaext.inputs.curves.forms import block_rows
-from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
-from fdaext.inputs.parallel import fold_chunks, with_progress
+from fdaext.inputs.parallel import fold_chunks
+from fdaext.inputs.passes import Block, Outcome, Pass
 from fdaext.terms.layout import project
 from fdaext.terms.slope import Predictor
 
@@ -23,62 +20,6 @@ T = TypeVar("T")
 
 # Coordinates up to this size are kept, so that residuals need no second pass.
 KEPT_BYTES = 24_000_000
-
-
-@dataclass(frozen=True)
-class Block:
-    start: int  # its first row
-    table: Array  # columns: covariates, each predictor's coordinates, responses
-    weights: Array | None
-
-
-@dataclass(frozen=True)
-class _Outcome(Generic[T]):
-    visited: T
-    checksum: Array  # it changes with any value, and with the order of the rows
-    drawn: list[DrawnRows]
-
-
-@dataclass(frozen=True)
-class _Pass(Generic[T]):
-    """One pass over some rows. It holds no data, so it is cheap to send to a worker."""
-
-    encoders: tuple[Encoder, ...]
-    visit: Callable[[Block], T]
-    merge_visits: Callable[[T, T], T]
-    draws: bool
-
-    def __call__(self, first_row: int, *arrays: Any) -> _Outcome[T]:
-        step = min(block_rows(values.shape[1]) for values in arrays[3:])
-        starts = with_progress(range(0, len(arrays[0]), step))
-        pieces = (
-            self._block(first_row + at, *(x if x is None else x[at : at + step] for x in arrays))
-            for at in starts
-        )
-        with np.errstate(invalid="ignore", over="ignore"):  # the checksum shows NaN and inf
-            return reduce(self.merge, pieces)
-
-    def merge(self, first: _Outcome[T], second: _Outcome[T]) -> _Outcome[T]:
-        return _Outcome(
-            self.merge_visits(first.visited, second.visited),
-            first.checksum + second.checksum,
-            list(map(DrawnRows.merge, first.drawn, second.drawn)),
-        )
-
-    def _block(self, start: int, *arrays: Any) -> _Outcome[T]:
-        responses, covariates, weights, *curves = arrays
-        widths = [encoder.map.first.shape[1] for encoder in self.encoders]
-        column, drawn = covariates.shape[1], []
-        table = np.empty((len(responses), column + sum(widths) + responses.shape[1]), order="F")
-        table[:, :column] = covariates
-        for encoder, block, width in zip(self.encoders, curves, widths, strict=True):
-            values = encoder.prepare(block)[0]
-            encoder.encode(values, table[:, column : column + width])
-            drawn += [DrawnRows.of(values)] if self.draws else []
-            column += width
-        table[:, column:] = responses
-        probe = np.arange(start, start + len(table)) % 251 - 125.5
-        return _Outcome(self.visit(Block(start, table, weights)), probe @ table, drawn)
 
 
 class Rows:
@@ -204,8 +145,8 @@ class Rows:
 
     def _read(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T], draws: bool = False
-    ) -> _Outcome[T]:
-        data, task = self.dataset, _Pass(self._encoders, visit, merge, draws)
+    ) -> Outcome[T]:
+        data, task = self.dataset, Pass(self._encoders, visit, merge, draws)
         others = [data.covariate_values, self._weights, *self._values]
         if any(map(is_dask, self._values)):
             responses = data.responses if data.lazy_responses is None else data.lazy_responses

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special
+from scipy.optimize.elementwise import find_root
 
-from fdaext._base import Array, limits
+from fdaext._base import Array, limits, options
+from fdaext.inference.cache import Inference
 from fdaext.inputs.numbers import own_floats
 from fdaext.terms.slope import Predictor
 
@@ -16,17 +18,31 @@ _SIMULATED_POINTS = 500
 
 
 def band(
-    predictor: Predictor,
+    inference: Inference,
+    position: int,
     coefficients: Array,
-    bias: Array,
-    root: Array,
-    dof: float,
     points: Any,
     derivative: int,
     alpha: float,
     simultaneous: bool,
 ) -> pd.DataFrame:
-    """The band centred on the estimate that holds the truth with probability 1 − alpha."""
+    """The band centred on `coefficients` that holds the truth with probability 1 − alpha."""
+    fit, derivative, alpha = (
+        inference.fit,
+        options.whole("derivative", derivative, 0),
+        options.level(alpha),
+    )
+    predictor, rows = fit.layout.predictors[position], fit.slope_rows(position)
+    if not predictor.space.has_derivative(derivative):
+        raise ValueError(
+            f"The slope's basis has no derivative of order {derivative}; use a higher order."
+        )
+    error = inference.error(derivative)
+    bias, root, dof = (
+        error.bias[rows] + fit.parameters[rows] - coefficients,
+        error.root[rows],
+        error.dof,
+    )
     domain = predictor.domain
     points = _checked_points(predictor, points)
     values = predictor.space.values(domain.to_unit(points), derivative)
@@ -61,13 +77,18 @@ def _checked_points(predictor: Predictor, points: Any) -> Array:
 
 def _covering_half_width(offset: Array, sd: Array, dof: float, alpha: float) -> Array:
     """The c with P(|offset + sd T| > c) = alpha, between the one- and two-sided quantiles."""
-    sd = np.maximum(sd, 1e-12 * offset + 1e-300)
-    low, high = (np.full(len(sd), special.stdtrit(dof, 1 - tail)) for tail in (alpha, alpha / 2))
-    for _ in range(40):
-        middle = (low + high) / 2
-        missed = special.stdtr(dof, -middle) + special.stdtr(dof, -middle - 2 * offset / sd)
-        low, high = np.where(missed > alpha, (middle, high), (low, middle))
-    return np.asarray(np.where(sd > 1e-300, offset + sd * high, 0))
+    shifts = 2 * offset / np.maximum(sd, 1e-12 * offset + 1e-300)
+
+    def excess(quantile: Array, shift: Array) -> Array:
+        return np.asarray(
+            special.stdtr(dof, -quantile) + special.stdtr(dof, -quantile - shift) - alpha
+        )
+
+    low, high = special.stdtrit(dof, [1 - alpha, 1 - alpha / 2])
+    found = find_root(
+        excess, (low - 0.01, high + 0.01), args=(shifts,), tolerances={"xatol": 1e-12}
+    )
+    return np.asarray(offset + sd * found.x)
 
 
 def _inflation(offset: Array, spread: Array, half_width: Array, dof: float, alpha: float) -> float:

@@ -11,12 +11,14 @@ from typing import TypeVar
 import numpy as np
 
 from fdaext._base import Array
+from fdaext.core.estimate import Estimate
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
-from fdaext.core.problem import Estimate, ProblemRows
+from fdaext.core.problem import ProblemRows
 from fdaext.core.products import CrossProducts
 from fdaext.fitting.fit import Fit
-from fdaext.fitting.rows import Block, Rows
+from fdaext.fitting.rows import Rows
 from fdaext.inference.sandwich import Sandwich
+from fdaext.inputs.passes import Block
 
 T = TypeVar("T")
 

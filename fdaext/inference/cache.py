@@ -1,6 +1,7 @@
 """The lazy, cached quantities behind a results object."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -30,9 +31,9 @@ class RowStatistics:
 
 class Inference:
     def __init__(
-        self, fit: Fit, noise: Sandwich, rows: Rows | None, known: RowStatistics | None = None
+        self, fit: Fit, assumed: Sandwich, rows: Rows | None, known: RowStatistics | None = None
     ) -> None:
-        self.fit, self.noise, self.known = fit, noise, known or RowStatistics()
+        self.fit, self.assumed, self.known = fit, assumed, known or RowStatistics()
         self._rows = rows
         self._errors: dict[int | None, EstimationError] = {}
 
@@ -45,6 +46,15 @@ class Inference:
             )
         return self._rows
 
+    @cached_property
+    def centred_fit(self) -> Array:
+        """The fitted values less the mean response, which would cost the residuals digits."""
+        return by_row.centred_products(self.fit, self.rows, self.fit.parameters[1:])
+
+    @property
+    def residuals(self) -> Array:
+        return np.asarray(self.rows.responses - self.fit.parameters[0] - self.centred_fit)
+
     def complete(self) -> RowStatistics:
         """Compute all that the summary and the bands need from the rows."""
         everyone = range(len(self.fit.choices))
@@ -56,12 +66,9 @@ class Inference:
 
     def drop_rows(self) -> None:
         self.complete()
-        self._rows, self.noise = None, replace(self.noise, groups=None)
-        layout = self.fit.layout
-        predictors = (
-            replace(x, survey=x.survey and x.survey.anonymous()) for x in layout.predictors
-        )
-        self.fit = replace(self.fit, layout=replace(layout, predictors=tuple(predictors)))
+        vars(self).pop("centred_fit", None)
+        self._rows, self.assumed = None, replace(self.assumed, groups=None)
+        self.fit = replace(self.fit, layout=self.fit.layout.anonymous())
 
     @one_blas_thread
     def error(self, derivative: int | None = None) -> EstimationError:
@@ -73,7 +80,7 @@ class Inference:
                     error = allow_for_confounding(self.fit, error, self.sandwich())
             else:
                 error = error_after_tuning(self.fit, self.sandwich(), derivative)
-            self._errors[derivative] = replace(error, dof=self.noise.dof(error.dof))
+            self._errors[derivative] = replace(error, dof=self.assumed.dof(error.dof))
         return self._errors[derivative]
 
     @one_blas_thread
@@ -84,12 +91,14 @@ class Inference:
             count = fit.products.count
             shares = self.rows.given_weights / self.rows.given_weights.mean()
             squares = by_row.held_out_errors(fit, self.rows) ** 2 * shares / self.rows.weights
-            spread = self.noise.sum_covariance((squares - squares.mean() * shares)[:, None]).item()
+            spread = self.assumed.sum_covariance(
+                (squares - squares.mean() * shares)[:, None]
+            ).item()
             self.known.held_out = [float(squares.mean()), spread / count / (count - 1)]
         mean, variance = self.known.held_out
         # A sample without large errors underrates their variance, so the Gaussian one is a floor.
         dof = min(2 * mean**2 / variance, fit.df_resid) if variance > 0 else fit.df_resid
-        dof = max(self.noise.dof(dof), 1)
+        dof = max(self.assumed.dof(dof), 1)
         estimate = mean * (1 + 2 * _DF_PER_CHOICE * fit.searched / fit.problem.dof)
         return estimate, float(estimate * dof / special.chdtri(dof, 1 - alpha))
 
@@ -97,7 +106,7 @@ class Inference:
     def no_effect(self, tested: list[int]) -> list[float]:
         fit, key = self.fit, ",".join(map(str, tested))
         if key not in self.known.no_effect:
-            robust = self._null_sandwich if self.noise.robust else None
+            robust = self._null_sandwich if self.assumed.robust else None
             outcome = hypotheses.no_effect(
                 fit.problem, fit.layout.columns, fit.scales(), tested, robust
             )
@@ -111,7 +120,7 @@ class Inference:
         directions = hypotheses.signal_directions(
             fit.problem, fit.layout.columns, fit.scales(), everyone
         )
-        if self.noise.dependent:  # such noise passes for signal, and the linear fit would hold it
+        if self.assumed.dependent:  # such noise passes for signal, and the linear fit would hold it
             directions = directions[:, : hypotheses.QUADRATIC_DIRECTIONS]
         scores = by_row.centred_products(
             fit, self.rows, np.pad(directions, ((fit.covariates, 0), (0, 0)))
@@ -121,14 +130,14 @@ class Inference:
             data.covariate_values - fit.products.mean[: fit.covariates],
             scores,
             self.rows.weights,
-            self.noise.sum_covariance if self.noise.robust else None,
+            self.assumed.sum_covariance if self.assumed.robust else None,
         )
 
     def sandwich(self) -> Array | None:
-        if self.noise.robust and self.known.sandwich is None:
-            self.known.sandwich = by_row.response_covariance(self.fit, self.rows, self.noise)
+        if self.assumed.robust and self.known.sandwich is None:
+            self.known.sandwich = by_row.response_covariance(self.fit, self.rows, self.assumed)
         return self.known.sandwich
 
     def _null_sandwich(self, slope: Array) -> Array:
         own = slice(1 + self.fit.covariates, None)
-        return by_row.response_covariance(self.fit, self.rows, self.noise, slope)[own, own]
+        return by_row.response_covariance(self.fit, self.rows, self.assumed, slope)[own, own]

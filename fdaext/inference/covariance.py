@@ -56,7 +56,7 @@ def _smoothing(loadings: Array, scale: float) -> Array:
 def _root(
     fit: Fit, outer: Array, loadings: Array, extra: Array, scale: float, sandwich: Array | None
 ) -> Array:
-    """For the slope ``outer @ loadings @ response``, with `extra` variance between the two factors."""
+    """For the slope ``outer @ loadings @ response``, with `extra` variance in the middle."""
     count = 1 + fit.covariates
     base = block_diag(fit.products.weight**-0.5, covariate_inverse(fit.products, fit.covariates))
     spread = np.hstack([np.pad(base, ((0, len(outer)), (0, 0))), fit.with_covariates(outer)])

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from fdaext._base import Array
+from fdaext.core.backfit import embedded
 from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior, Ridge
-from fdaext.core.search import embedded
 from fdaext.inference.posterior import weigh_priors
 from fdaext.terms.hilbert_scale import HilbertScale
 

@@ -1,14 +1,12 @@
 """Leverage, studentised residuals and Cook's distance, under statsmodels' names."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from fdaext._base import Array
 from fdaext.core.leave_one_out import above_zero
-from fdaext.fitting.fit import Fit
+from fdaext.inference import by_row
+from fdaext.inference.cache import Inference
 
 
 class Influence:
@@ -26,8 +24,10 @@ class Influence:
         The standardised changes in the fitted values, and the customary threshold.
     """
 
-    def __init__(self, fit: Fit, weighted_residuals: Array, leverage: Array, index: Any) -> None:
-        self._index = index
+    def __init__(self, inference: Inference) -> None:
+        fit, rows = inference.fit, inference.rows
+        self._index, leverage = rows.dataset.index, by_row.leverage(fit, rows)
+        weighted_residuals = inference.residuals * np.sqrt(rows.weights)
         terms, free = fit.df_model + 1, above_zero(1 - leverage)
         tiny = fit.problem.rounding
         without = np.maximum(fit.ssr - weighted_residuals**2 / free, tiny) / max(
@@ -44,7 +44,13 @@ class Influence:
         self.cooks_distance = distance, special.fdtrc(terms, fit.df_resid, distance)
 
     def summary_frame(self) -> pd.DataFrame:
-        """A row for each subject."""
+        """The measures as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each subject, with statsmodels' columns.
+        """
         columns = {
             "cooks_d": self.cooks_distance[0],
             "standard_resid": self.resid_studentized_internal,

@@ -12,10 +12,12 @@ from itertools import product
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.mixture import Mixture, joint_mixture, normalised, scale_prior, sum_of_roots
+from fdaext.core import criteria
+from fdaext.core.backfit import backfit
+from fdaext.core.evidence import Evidence
+from fdaext.core.mixture import Mixture, joint_mixture, normalised, sum_of_roots
 from fdaext.core.problem import Problem
 from fdaext.core.ridge import Ridge
-from fdaext.core.search import backfit
 from fdaext.terms.hilbert_scale import HilbertScale
 
 # Each prior's (decay, knee), from white noise to nearly band-limited. A slope with s derivatives
@@ -53,7 +55,7 @@ def weigh_priors(
     def tune(scale: HilbertScale, own: Problem) -> Mixture:
         return _weigh(own, scale, derivative)[0]
 
-    return backfit(problem, columns, [partial(tune, scale) for scale in scales], rounds=3)
+    return backfit(problem, columns, [partial(tune, scale) for scale in scales], rounds=3)[0]
 
 
 def _weigh(problem: Problem, scale: HilbertScale, derivative: int) -> tuple[Mixture, list[Ridge]]:
@@ -62,14 +64,10 @@ def _weigh(problem: Problem, scale: HilbertScale, derivative: int) -> tuple[Mixt
         kinds = [(decay, knee / 2 if knee > 1 else knee) for decay, knee in kinds]
     shapes = [scale.prior(*kind) for kind in kinds]
     ridges = [Ridge(problem, shape) for shape in shapes]
-    penalties = np.exp([np.linspace(*r.log_penalty_range(), _PENALTY_COUNT) for r in ridges])
-    scores = []
-    for ridge, grid, (decay, _) in zip(ridges, penalties, kinds, strict=True):
-        before = scale_prior(ridge.degrees_of_freedom(grid), problem.dof)
-        spacing = np.log(grid[1] / grid[0])
-        cost = _ROUGHNESS_COST * max(_SMOOTH_ENOUGH + derivative - decay, 0)
-        scores.append(before + np.log(spacing) - cost - ridge.reml(grid) / 2)
-    return Mixture(shapes, penalties, normalised(np.ravel(scores)).reshape(penalties.shape)), ridges
+    costs = [_ROUGHNESS_COST * max(_SMOOTH_ENOUGH + derivative - decay, 0) for decay, _ in kinds]
+    table = Evidence.of_ridges(ridges, _PENALTY_COUNT)
+    weights = normalised(np.ravel(table.log_weights - np.c_[costs])).reshape(table.df.shape)
+    return Mixture(shapes, np.exp(table.log_penalties), weights), ridges
 
 
 def _average(problem: Problem, mixture: Mixture, ridges: Sequence[Ridge]) -> Posterior:
@@ -77,7 +75,7 @@ def _average(problem: Problem, mixture: Mixture, ridges: Sequence[Ridge]) -> Pos
     scale = df = 0.0
     for ridge, grid, shares in zip(ridges, mixture.penalties, mixture.weights, strict=True):
         directions, gains = ridge.directions, ridge.gains(grid)
-        noise = shares * (ridge.penalised_squares(grid) + problem.rounding) / problem.dof
+        noise = shares * criteria.dispersion(problem, ridge.penalised_squares(grid), problem.dof)
         scale += noise.sum()
         df += shares @ ridge.degrees_of_freedom(grid)
         within.append(directions * np.sqrt(gains @ noise))

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import Array, options
-from fdaext.core.problem import Estimate
+from fdaext.core.estimate import Estimate
 from fdaext.estimators.comte_johannes import ellipsoid
+from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 from fdaext.estimators.comte_johannes.projection import choose_projection
 from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
 from fdaext.fitting.fit import Fit
@@ -19,8 +20,14 @@ from fdaext.inputs.sequences import weight_sequence
 _BEYOND_BASIS = 2
 
 
+def dimension_choice(fit: Fit, position: int) -> DimensionChoice:
+    choice = fit.choices[position]
+    assert isinstance(choice, DimensionChoice)
+    return choice
+
+
 def variance(fit: Fit, position: int, error: EstimationError) -> float:
-    omega = fit.choices[position].details["omega"]
+    omega = dimension_choice(fit, position).risk.omega
     return float(omega @ (error.root[fit.slope_rows(position)][: len(omega)] ** 2).sum(axis=1))
 
 
@@ -32,14 +39,14 @@ def worst_case(inference: Inference, smoothness: Any, radius: Any) -> dict[str, 
             "An ellipsoid bounds the bias only with one functional predictor: with several, what "
             "one slope leaves out biases the others."
         )
-    choice, radius = fit.choices[0], options.positive("radius", radius)
-    omega, gamma = _weights(choice.details, smoothness)
-    size = min(len(choice.details["omega"]), len(gamma))
+    choice, radius = dimension_choice(fit, 0), options.positive("radius", radius)
+    omega, gamma = _weights(choice, smoothness)
+    size = min(len(choice.risk.omega), len(gamma))
     own = variance(fit, 0, inference.error())
     series = fit.method.startswith("series")
     bias = ellipsoid.bias_bound(_response(fit, series)[:size, :size], omega, gamma, radius)
 
-    eigenvalues = choice.details.get("known_eigenvalues")
+    eigenvalues = choice.known_eigenvalues
     if eigenvalues is None:
         eigenvalues = eigenvalue_estimates(fit.problem)
     # The fit's own residuals also hold whatever signal it leaves out.
@@ -50,10 +57,10 @@ def worst_case(inference: Inference, smoothness: Any, radius: Any) -> dict[str, 
         balanced = ellipsoid.balanced_dimension(fit.products.count, *sequences, noise, radius)
         indirect = max(_by_way_of(inference, balanced, omega, gamma, radius) - own, 0)
         # Past the balanced dimension, a coefficient may have been chosen for its large noise.
-        bias = max(bias, indirect) if choice.details["m"] > balanced | 1 else min(bias, indirect)
+        bias = max(bias, indirect) if choice.m > balanced | 1 else min(bias, indirect)
 
     figures = {"bias_bound": bias, "upper": own + bias, "minimax_lower": lower}
-    if choice.details.get("section") == 3:
+    if choice.section == 3:
         beyond = ellipsoid.truncation_bias(omega, gamma, radius)
         terms = (
             7 * beyond[np.minimum(choice.path["m"], len(omega) - 1)] + 8 * choice.path["penalty"]
@@ -69,8 +76,10 @@ def _by_way_of(inference: Inference, m: int, omega: Array, gamma: Array, radius:
     shown it. This bound uses that.
     """
     fit, problem = inference.fit, inference.fit.problem
-    size = min(len(fit.choices[0].details["omega"]), len(gamma))
-    root = choose_projection(problem, None, 1, min(m, problem.dof // 2 | 1), size).prior.flat
+    size = min(len(dimension_choice(fit, 0).risk.omega), len(gamma))
+    root = choose_projection(
+        problem, Risk(omega, None, True), 1, min(m, problem.dof // 2 | 1), size
+    ).prior.flat
     other = replace(fit, estimate=Estimate.from_root(problem, root))
     risk = variance(other, 0, error_at_tuning(other, inference.sandwich()))
     risk += ellipsoid.bias_bound(_response(other, series=False)[:size, :size], omega, gamma, radius)
@@ -78,20 +87,20 @@ def _by_way_of(inference: Inference, m: int, omega: Array, gamma: Array, radius:
     return float((np.sqrt(distance) + np.sqrt(risk)) ** 2)
 
 
-def _weights(details: dict[str, Any], smoothness: Any) -> tuple[Array, Array]:
+def _weights(choice: DimensionChoice, smoothness: Any) -> tuple[Array, Array]:
     """ω and γ, as far as both are known."""
-    omega, order = details["omega"], details["order"]
+    omega, order = choice.risk.omega, choice.risk.order
     size, least = len(omega) + _BEYOND_BASIS, max(order or 0, 0)
     if order is not None:
         omega = weight_sequence("risk", order, size)
-    elif details["risk"] == "prediction":
+    elif choice.risk.for_prediction:
         omega = np.append(omega, np.full(_BEYOND_BASIS, omega[-2:].max()))
     if options.is_number(smoothness) and smoothness <= least:
         raise ValueError(f"smoothness must exceed {least:g}, or the bias has no bound.")
     gamma = weight_sequence("smoothness", smoothness, size)
     size = min(len(omega), len(gamma))
-    if size <= details["m"]:
-        raise ValueError(f"The weights must run past m = {details['m']}; they stop at {size}.")
+    if size <= choice.m:
+        raise ValueError(f"The weights must run past m = {choice.m}; they stop at {size}.")
     return omega[:size], gamma[:size]
 
 

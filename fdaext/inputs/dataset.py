@@ -10,6 +10,7 @@ import pandas as pd
 from fdaext._base import Array, warn
 from fdaext.inputs.curves.containers import is_functional
 from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
+from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables import covariates as scalar
 from fdaext.inputs.tables.frames import as_pandas
@@ -20,7 +21,7 @@ from fdaext.inputs.tables.index import check_counts, common_index
 class Dataset:
     """The rows that will be fitted. All but the curves are our own copies."""
 
-    curves: dict[str, Curves]
+    curves: Mapping[str, Curves]
     responses: Array  # (rows, responses)
     lazy_responses: Any  # the same as a Dask array, if passed as one: workers then read it
     response_names: list[str]
@@ -30,6 +31,7 @@ class Dataset:
     index: Any  # pandas labels of the rows kept, if any input had labels
     kept: Array | None  # which of the rows passed these are, if some were dropped
     impute: bool
+    formula: ScalarTerms | None = None  # what made the covariates, if a formula did
 
 
 def check_dataset(
@@ -121,7 +123,7 @@ def missing_values(gaps: dict[str, Array], remedy: str) -> ValueError:
     return ValueError(f"There are missing values (NaN) in {' and '.join(counts)}. {remedy}")
 
 
-def refuse_non_finite(curves: dict[str, Curves], remedy: str) -> NoReturn:
+def refuse_non_finite(curves: Mapping[str, Curves], remedy: str) -> NoReturn:
     """Name what made some coordinates NaN or infinite."""
     for name, item in curves.items():
         if count := item.rows_with(np.isinf).sum():

@@ -1,11 +1,11 @@
 """One model that weighs the others' kinds of slope by the data."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from fdaext._base.threads import one_blas_thread
-from fdaext.estimators.averaging import fit_auto
+from fdaext.estimators.averaging import fit_average
 from fdaext.inputs.curves.placement import Placement
 from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel
@@ -25,6 +25,12 @@ class AutoFLM(PenalisedModel):
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced.
     period : float or dict, optional
         If the curves are periodic, their period. Fourier priors then join the others.
+
+    References
+    ----------
+    Its periodic priors follow F. Comte and J. Johannes, *Adaptive estimation in circular functional
+    linear models*, and its rough ones A. Mas and B. Pumo, *Functional linear regression with
+    derivatives*.
 
     Examples
     --------
@@ -63,18 +69,16 @@ class AutoFLM(PenalisedModel):
         ----------
         cov_type, cov_kwds
             As for `CircularFLM.fit`.
+
+        Returns
+        -------
+        AutoResults
         """
-        noise = self._noise(cov_type, cov_kwds)
+        sandwich = self._sandwich(cov_type, cov_kwds)
         dictionaries = [
             dictionary(self._spaces[name], period and self._domains[name].length / period)
             for name, period in self._period.items()
         ]
-        reduced, (estimate, choices, _) = self._fitted(
-            list(self._spaces.values()),
-            lambda own: (*fit_auto(own.problem, own.layout.columns, dictionaries), []),
-        )
-        choices = [
-            replace(choice, details={"period": period})
-            for choice, period in zip(choices, self._period.values(), strict=True)
-        ]
-        return AutoResults(self._inference(reduced, noise, "weighted priors", estimate, choices))
+        estimator = partial(fit_average, dictionaries, list(self._period.values()))
+        solved = self._solve(list(self._spaces.values()), estimator)
+        return AutoResults(self._inference(solved, "weighted priors", sandwich))

@@ -1,50 +1,26 @@
-"""What all models share: checked input, the one pass over it, and the way to a results object."""
+"""What all models share: checked input, and the way from an estimator to a results object."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any, ClassVar, Self, TypedDict, cast
 
 import numpy as np
 
-from fdaext._base import Array, limits, options, warn
-from fdaext.core.problem import Choice, Estimate, Problem, ProblemRows
-from fdaext.core.products import CrossProducts, cross_products, merge
-from fdaext.fitting.degeneracy import refuse_degenerate
+from fdaext._base import Array, options, warn
+from fdaext.core.solution import Estimator
 from fdaext.fitting.fit import Fit
-from fdaext.fitting.gaps import gap_weights
-from fdaext.fitting.rows import Block, Rows
-from fdaext.inference.by_row import on_problem_rows
+from fdaext.fitting.loop import Solved, solve
+from fdaext.fitting.sample import Reader
 from fdaext.inference.cache import Inference
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.containers import unpack
-from fdaext.inputs.curves.forms import GridCurves, IrregularCurves
 from fdaext.inputs.curves.placement import Placement, place
-from fdaext.inputs.curves.recovery import Recovery, learn_recovery
-from fdaext.inputs.dataset import check_dataset
+from fdaext.inputs.dataset import Dataset, check_dataset
 from fdaext.inputs.formulas.split import split_formula
-from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.spaces.space import Domain, Space
-from fdaext.terms.layout import Layout
-from fdaext.terms.slope import Predictor
 
-_FirstPass = tuple[Rows, CrossProducts, list[Array]]
-Solution = tuple[Estimate, list[Choice], list[str]]
-
-
-@dataclass(frozen=True)
-class Reduced:
-    """The data after the one pass."""
-
-    layout: Layout
-    rows: Rows
-    products: CrossProducts
-    inflation: float = 1.0
-
-    @property
-    def problem(self) -> Problem:
-        return Problem.from_products(self.products, len(self.layout.covariate_names))
+_NOT_CONVERGED = "The search did not converge, so the tuning may not be the best one."
 
 
 class DataOptions(TypedDict, total=False):
@@ -77,11 +53,8 @@ class FunctionalModel:
         self._names = list(curves)
         placements, excluded = self._placements(), self._each("exclude", exclude)
         curves = {k: place(curves[k], placements[k], excluded[k], impute, k) for k in curves}
-        self._data = check_dataset(y, curves, beside, covariates, weights, missing)
-        self._formula: ScalarTerms | None = None
-        self._recoveries: dict[str, Recovery] = {}
-        self._response = 0
-        self._shared_passes: dict[tuple[Space, ...], _FirstPass] | None = None
+        self._reader = Reader(check_dataset(y, curves, beside, covariates, weights, missing))
+        self._response: int | None = None  # the column of y, once `each_response` has picked one
 
     @classmethod
     def from_formula(cls, formula: str, data: Any, **keywords: Any) -> Self:
@@ -96,6 +69,10 @@ class FunctionalModel:
         **keywords
             Passed to the model. Unlike in statsmodels, rows with missing values are dropped only
             if ``missing="drop"``.
+
+        Returns
+        -------
+        model
         """
         model = cls._from_terms(formula, data, None, keywords)
         kept = model._data.kept
@@ -108,16 +85,26 @@ class FunctionalModel:
     ) -> Self:
         y, curves, covariates, terms = split_formula(formula, data, kept)
         model = cls(y, curves, covariates or None, **keywords)
-        model._formula = terms
+        model._reader = Reader(replace(model._data, formula=terms))
         return model
 
     def each_response(self) -> list[Self]:
-        """A model for each column of y. Their fits share one pass over the curves."""
-        shared: dict[tuple[Space, ...], _FirstPass] = {}
+        """Split a model with several responses. The fits share one pass over the curves.
+
+        Returns
+        -------
+        list of models
+            One for each column of y.
+        """
+        reader = Reader(self._data, remembers=True)
         models = [copy(self) for _ in self._data.response_names]
         for number, model in enumerate(models):
-            model._response, model._shared_passes = number, shared
+            model._response, model._reader = number, reader
         return models
+
+    @property
+    def _data(self) -> Dataset:
+        return self._reader.data
 
     def _each(self, option: str, value: Any) -> dict[str, Any]:
         return options.per_predictor(option, value, self._names)
@@ -136,114 +123,35 @@ class FunctionalModel:
     def _domains(self) -> dict[str, Domain]:
         return {name: cast("Domain", item.domain) for name, item in self._data.curves.items()}
 
-    def _reduce(self, spaces: Sequence[Space]) -> Reduced:
-        """Read the curves once, into their coordinates in `spaces`."""
-        names = self._data.response_names
-        if self._shared_passes is None and len(names) > 1:
+    def _solve(self, spaces: Sequence[Space], estimator: Estimator) -> Solved:
+        count = len(self._data.response_names)
+        if self._response is None and count > 1:
             raise ValueError(
-                f"y has {len(names)} columns, but a fit takes one. Rows are subjects; for several "
+                f"y has {count} columns, but a fit takes one. Rows are subjects; for several "
                 "responses use model.each_response() or a scikit-learn twin. A functional "
                 "response cannot be fitted."
             )
-        passes = {} if self._shared_passes is None else self._shared_passes
-        key = tuple(spaces)
-        if key not in passes:
-            passes[key] = self._first_pass(spaces)
-        rows, products, drawn = passes[key]
-        rows, data = rows.for_response(self._response), self._data
-        layout = Layout(rows.predictors, data.covariates, self._formula)
-        root = rows.to_coordinates(products.root)
-        own = root[:, len(layout.covariate_names) :]
-        predictors = tuple(
-            item.after_pass(
-                data.curves[item.name], own[:, columns], root[:, -1], products.count, some
-            )
-            for item, columns, some in zip(rows.predictors, layout.columns, drawn, strict=True)
-        )
-        rows, layout = rows.with_predictors(predictors), replace(layout, predictors=predictors)
-        if any(item.null is not None for item in predictors):
-            root = rows.to_coordinates(products.root)
-        products = replace(products, mean=rows.to_coordinates(products.mean), root=root)
-        refuse_degenerate(products, layout)
-        return Reduced(layout, rows, products)
+        return solve(self._reader.read(spaces, self._response or 0), estimator)
 
-    def _fitted(
-        self, spaces: Sequence[Space], solve: Callable[[Reduced], Solution]
-    ) -> tuple[Reduced, Solution]:
-        """Solve, and solve again with less weight on the rows whose curves were recovered."""
-        reduced = self._reduce(spaces)
-        solution = solve(reduced)
-        slopes = [solution[0].coefficients[own] for own in reduced.layout.columns]
-        missed, learning = reduced.rows.gap_variances(slopes)
-        # The errors of the unweighted fit overstate the noise, so a second round follows.
-        for _ in range(2 if missed.any() else 0):
-            rows, problem, estimate = reduced.rows, reduced.problem, solution[0]
-            visit = partial(_residuals, estimate.coefficients)
-            count = len(reduced.layout.covariate_names)
-            residuals = rows.collect(on_problem_rows(reduced.products, count, visit))
-            left = max(problem.dof - estimate.degrees_of_freedom(problem), 0.5)
-            residuals *= np.sqrt(problem.count / left / rows.weights)
-            weights, noise = gap_weights(residuals, rows.given_weights, missed)
-            rows = rows.with_weights(weights)
-            inflation = 1 + float(np.average(weights * learning, weights=weights)) / noise
-            reduced = Reduced(reduced.layout, rows, rows.fold(_summarise, merge), inflation)
-            solution = solve(reduced)
-        return reduced, solution
-
-    def _first_pass(self, spaces: Sequence[Space]) -> _FirstPass:
-        data = self._data
-        total = sum(space.size for space in spaces)
-        limits.refuse_above(limits.TOTAL_COORDINATES, total, "The total size of the slopes' bases")
-        predictors = tuple(
-            Predictor.from_training(name, curves, space, self._recovery(name))
-            for (name, curves), space in zip(data.curves.items(), spaces, strict=True)
-        )
-        rows = Rows(data, predictors)
-        return rows, *rows.first_pass(_summarise, merge)
-
-    def _recovery(self, name: str) -> Recovery | None:
-        curves = self._data.curves[name]
-        wanted = isinstance(curves, IrregularCurves) or (
-            self._data.impute and isinstance(curves, GridCurves)
-        )
-        if wanted and name not in self._recoveries:
-            self._recoveries[name] = learn_recovery(curves)
-        return self._recoveries.get(name)
-
-    def _noise(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Sandwich:
+    def _sandwich(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Sandwich:
         return Sandwich.from_options(cov_type, cov_kwds, self._data)
 
-    def _inference(
-        self,
-        reduced: Reduced,
-        noise: Sandwich,
-        method: str,
-        estimate: Estimate,
-        choices: Sequence[Choice],
-        notes: Sequence[str] = (),
-    ) -> Inference:
-        data = self._data
+    def _inference(self, solved: Solved, method: str, sandwich: Sandwich) -> Inference:
+        data, sample, solution = self._data, solved.sample, solved.solution
         fit = Fit(
             model=self._name,
             method=method,
-            response_name=data.response_names[self._response],
-            layout=reduced.layout,
-            products=reduced.products,
-            estimate=estimate,
-            choices=tuple(choices),
-            log_weights=float(np.log(reduced.rows.weights).sum()),
+            response_name=data.response_names[self._response or 0],
+            layout=sample.layout,
+            products=sample.products,
+            estimate=solution.estimate,
+            choices=tuple(solution.choices),
+            log_weights=float(np.log(sample.rows.weights).sum()),
             dropped=0 if data.kept is None else int(np.sum(~data.kept)),
-            notes=tuple(notes),
-            inflation=reduced.inflation,
+            notes=(*solution.notes, *([] if solution.converged else [_NOT_CONVERGED])),
+            converged=solution.converged,
+            inflation=solved.inflation,
         )
-        for note in notes:
+        for note in fit.notes:
             warn(note)
-        return Inference(fit, noise, reduced.rows)
-
-
-def _summarise(block: Block) -> CrossProducts:
-    return cross_products(block.table, block.weights)
-
-
-def _residuals(slopes: Array, rows: ProblemRows) -> Array:
-    return np.asarray(rows.response - rows.design @ slopes)
+        return Inference(fit, sandwich, sample.rows)

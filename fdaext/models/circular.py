@@ -1,6 +1,7 @@
 """Comte and Johannes' model for periodic curves."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,12 +9,10 @@ from skfda.representation.basis import FourierBasis
 
 from fdaext._base import limits
 from fdaext._base.threads import one_blas_thread
-from fdaext.core.problem import Choice, Estimate
-from fdaext.estimators.comte_johannes.projection import fit_projection
-from fdaext.estimators.comte_johannes.rules import Rule
+from fdaext.estimators.comte_johannes.rules import Rule, fit_circular
 from fdaext.inputs.curves.forms import BasisCurves, GridCurves
 from fdaext.inputs.curves.placement import Placement
-from fdaext.models.base import DataOptions, FunctionalModel, Reduced
+from fdaext.models.base import DataOptions, FunctionalModel
 from fdaext.results.circular import CircularResults
 from fdaext.spaces.fourier import FourierSpace
 
@@ -45,6 +44,10 @@ class CircularFLM(FunctionalModel):
     period : float or dict, optional
         By default a Fourier basis's own, or the length of a ``domain_range`` wider than the grid.
         Otherwise the span of an even grid, plus one step unless the last column repeats the first.
+
+    References
+    ----------
+    F. Comte and J. Johannes, *Adaptive estimation in circular functional linear models*.
 
     Examples
     --------
@@ -117,8 +120,12 @@ class CircularFLM(FunctionalModel):
             What bands, intervals and tests assume of the errors.
         cov_kwds : dict, optional
             ``maxlags`` for HAC, ``groups`` for clusters, and ``use_correction`` for either.
+
+        Returns
+        -------
+        CircularResults
         """
-        noise = self._noise(cov_type, cov_kwds)
+        sandwich = self._sandwich(cov_type, cov_kwds)
         penalties, risks = self._each("penalty", penalty), self._each("risk", risk)
         ms, m_maxes = self._each("m", m), self._each("m_max", m_max)
         rules = [
@@ -135,16 +142,16 @@ class CircularFLM(FunctionalModel):
         sizes = np.minimum([rule.first_size(_FIRST_SIZE, count) for rule in rules], most)
         while True:
             spaces = [FourierSpace(size) for size in sizes.tolist()]
-            reduced, (estimate, choices, notes) = self._fitted(spaces, lambda x: _solve(x, rules))
+            solved = self._solve(spaces, partial(fit_circular, rules))
+            choices = solved.solution.choices
             cramped = [
-                rule.may_grow and size - _NEAR_THE_END < choice.details["m"] and size < limit
+                rule.may_grow and size - _NEAR_THE_END < (choice.dimension or 0) and size < limit
                 for rule, choice, size, limit in zip(rules, choices, sizes, most, strict=True)
             ]
             if not any(cramped):
                 break
             sizes = np.where(cramped, np.minimum(2 * sizes - 1, most), sizes)
-        inference = self._inference(reduced, noise, rules[0].label, estimate, choices, notes)
-        return CircularResults(inference)
+        return CircularResults(self._inference(solved, rules[0].label, sandwich))
 
     def _resolvable(self, name: str, rule: Rule) -> int:
         """How many Fourier coefficients the curves determine."""
@@ -163,17 +170,3 @@ class CircularFLM(FunctionalModel):
                 f"m = {rule.m}, but the curves of {name} determine only {count} coefficients."
             )
         return int(count)
-
-
-def _solve(reduced: Reduced, rules: list[Rule]) -> tuple[Estimate, list[Choice], list[str]]:
-    problem = reduced.problem
-    if rules[0].method == "series":
-        estimate, choice, notes = rules[0].fit_series(problem)
-        return estimate, [choice], notes
-    fixed = sum(rule.m or 0 for rule in rules)
-    if fixed >= problem.dof:
-        raise ValueError(
-            f"m = {fixed} leaves no residual degree of freedom; it must be below {problem.dof}."
-        )
-    tuners = [rule.tune_projection for rule in rules]
-    return *fit_projection(problem, reduced.layout.columns, tuners), []

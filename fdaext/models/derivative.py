@@ -1,22 +1,16 @@
 """Mas and Pumo's regression on curves and their derivatives."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, Unpack
-
-import numpy as np
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
-from fdaext.core.problem import Choice, Estimate
-from fdaext.estimators.mas_pumo import DoublePenalty
-from fdaext.estimators.penalised import estimate_at
-from fdaext.models.base import DataOptions, Reduced
+from fdaext.estimators.mas_pumo import DoublePenalty, fit_mas_pumo
+from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.derivative import DerivativeResults
 from fdaext.spaces.operators import derivative_spectrum
-
-_TOLERATED_GAIN = 1.2
 
 
 class DerivativeFLM(PenalisedModel):
@@ -31,6 +25,10 @@ class DerivativeFLM(PenalisedModel):
         B-splines of order ``2 × order + 2``.
     order : int or dict
         Which derivative enters beside the curve.
+
+    References
+    ----------
+    A. Mas and B. Pumo, *Functional linear regression with derivatives*.
 
     Examples
     --------
@@ -87,47 +85,20 @@ class DerivativeFLM(PenalisedModel):
             ℓ, as a share of the domain: ℓX′ is the second regressor. The paper has ℓ = 1.
         cov_type, cov_kwds
             As for `CircularFLM.fit`.
+
+        Returns
+        -------
+        DerivativeResults
         """
         options.one_of("method", method, ("reml", "cv"))
-        noise = self._noise(cov_type, cov_kwds)
+        sandwich = self._sandwich(cov_type, cov_kwds)
         inner = self._optional_positive("inner_penalty", inner_penalty)
         outer = self._optional_positive("outer_penalty", outer_penalty)
         length = self._optional_positive("length_scale", length_scale)
-        families = []
+        penalties = []
         for name, order in self._orders.items():
             spectrum = derivative_spectrum(self._spaces[name], order)
             given = inner[name], outer[name], length[name]
-            families.append(DoublePenalty(spectrum.directions, spectrum.roughness, order, *given))
-        reduced, estimate, choices = self._solve(families, method)
-        choices = [
-            replace(choice, details={"order": family.order})
-            for choice, family in zip(choices, families, strict=True)
-        ]
-        notes = _gain_notes(reduced, families, choices, estimate)
-        return DerivativeResults(self._inference(reduced, noise, method, estimate, choices, notes))
-
-
-def _gain_notes(
-    reduced: Reduced,
-    families: Sequence[DoublePenalty],
-    choices: Sequence[Choice],
-    estimate: Estimate,
-) -> list[str]:
-    """Unequal penalties scale predictions by about 2 / (1 + β/α), whatever the sample size."""
-    if len(estimate.parts) == 1 or not any(f.inner_penalty and f.outer_penalty for f in families):
-        return []
-    problem = reduced.problem
-    equal = [
-        {**choice.values, "inner_penalty": choice.values["outer_penalty"]} for choice in choices
-    ]
-    tied = estimate_at(problem, families, equal, problem.weight).coefficients
-    fitted, reference = problem.design @ estimate.coefficients, problem.design @ tied
-    gain = float(fitted @ reference / (reference @ reference + problem.rounding))
-    worse = problem.residual_squares(estimate.coefficients) > problem.residual_squares(tied)
-    if not worse or np.abs(np.log(max(gain, 1e-300))) < np.log(_TOLERATED_GAIN):
-        return []
-    return [
-        f"These unequal penalties {'inflate' if gain > 1 else 'shrink'} predictions to "
-        f"{max(gain, 0):.2f} times those with equal ones. Set inner_penalty equal to "
-        "outer_penalty, or leave both None."
-    ]
+            penalties.append(DoublePenalty(spectrum.directions, spectrum.roughness, order, *given))
+        solved = self._solve(list(self._spaces.values()), partial(fit_mas_pumo, penalties, method))
+        return DerivativeResults(self._inference(solved, method, sandwich))

@@ -1,17 +1,14 @@
 """What the models that penalise a slope in a spline or Fourier basis share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from fdaext._base import limits, options
-from fdaext.core.problem import Choice, Estimate, ProblemRows
-from fdaext.estimators.penalised import Penalty, fit_penalised
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.holes import knot_sites
 from fdaext.inputs.curves.placement import Placement
-from fdaext.models.base import FunctionalModel, Reduced, Solution
+from fdaext.models.base import FunctionalModel
 from fdaext.spaces.bases import domain_of, space_of
 from fdaext.spaces.space import Space
 from fdaext.spaces.splines import CUBIC, splines_for
@@ -48,29 +45,6 @@ class PenalisedModel(FunctionalModel):
             else _given_space(given)
             for name, given in self._each("basis", self._basis).items()
         }
-
-    def _solve(
-        self, families: Sequence[Penalty], method: str
-    ) -> tuple[Reduced, Estimate, list[Choice]]:
-        spaces = list(self._spaces.values())
-        if method == "cv":
-            cells = len(self._data.responses) * sum(space.size for space in spaces)
-            limits.refuse_above(
-                limits.LEAVE_ONE_OUT_CELLS, cells, 'For method="cv", rows times basis size'
-            )
-
-        def solve(reduced: Reduced) -> Solution:
-            rows = None
-            if method == "cv":
-                table = reduced.rows.collect(lambda block: block.table)
-                count = len(reduced.layout.covariate_names)
-                rows = ProblemRows.from_table(reduced.products, count, table, reduced.rows.weights)
-            return *fit_penalised(
-                reduced.problem, reduced.layout.columns, families, method, rows
-            ), []
-
-        reduced, (estimate, choices, _) = self._fitted(spaces, solve)
-        return reduced, estimate, choices
 
 
 def derivative_order(name: str, value: Any, minimum: int) -> int:

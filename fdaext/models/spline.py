@@ -1,11 +1,13 @@
 """Ridge and smoothing-spline regression on curves."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Unpack
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
 from fdaext.core.ridge import Prior
+from fdaext.estimators.penalised import fit_penalised
 from fdaext.estimators.spline import Smoothing
 from fdaext.inputs.curves.forms import GridCurves
 from fdaext.models.base import DataOptions
@@ -30,6 +32,11 @@ class SplineFLM(PenalisedModel):
     operator : int, LinearDifferentialOperator or dict
         L: a derivative order, with 0 for ridge, or an operator written in the units of t.
         scikit-fda's ``Identity()`` and ``L2Regularization()`` mean ridge too.
+
+    References
+    ----------
+    A. Mas and B. Pumo, *Functional linear regression with derivatives*, compare these estimators
+    with theirs.
 
     Examples
     --------
@@ -88,11 +95,15 @@ class SplineFLM(PenalisedModel):
             Use this penalty instead of choosing one.
         cov_type, cov_kwds
             As for `CircularFLM.fit`.
+
+        Returns
+        -------
+        FLMResults
         """
         options.one_of("method", method, ("reml", "gcv", "cv"))
-        noise = self._noise(cov_type, cov_kwds)
-        penalties = self._optional_positive("penalty", penalty)
-        families = [Smoothing(shape, penalties[name]) for name, shape in self._shapes.items()]
+        sandwich = self._sandwich(cov_type, cov_kwds)
+        given = self._optional_positive("penalty", penalty)
+        penalties = [Smoothing(shape, given[name]) for name, shape in self._shapes.items()]
         unpenalised = sum(shape.flat.shape[1] for shape in self._shapes.values())
         needed = unpenalised + self._data.covariate_values.shape[1] + 2
         if len(self._data.responses) < needed:
@@ -100,8 +111,8 @@ class SplineFLM(PenalisedModel):
                 f"The operator leaves {unpenalised} terms unpenalised, so the fit needs at least "
                 f"{needed} rows; got {len(self._data.responses)}. Use operator=0."
             )
-        reduced, estimate, choices = self._solve(families, method)
-        return FLMResults(self._inference(reduced, noise, method, estimate, choices))
+        solved = self._solve(list(self._spaces.values()), partial(fit_penalised, penalties, method))
+        return FLMResults(self._inference(solved, method, sandwich))
 
 
 def _operator(given: Any) -> Any:

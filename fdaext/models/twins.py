@@ -45,6 +45,10 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight : array_like, optional
             Precisions, as in weighted least squares, not counts of repeats. A row of weight zero
             is left out.
+
+        Returns
+        -------
+        self
         """
         if y is None:
             raise ValueError(
@@ -62,7 +66,18 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Any:
-        """An array of predictions, with a column for each response if y had columns."""
+        """Predict the response of new curves.
+
+        Parameters
+        ----------
+        X : curves
+            In the form that `fit` had.
+
+        Returns
+        -------
+        ndarray
+            With a column for each response if y had columns.
+        """
         check_is_fitted(self)
         X = self._checked(X, reset=False)
         several = isinstance(self.results_, list)

@@ -1,9 +1,10 @@
 """What the results of the self-weighing model add."""
 
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
+from fdaext.estimators.averaging import AveragingChoice
 from fdaext.results.base import FLMResults
 
 
@@ -19,8 +20,13 @@ class AutoResults(FLMResults):
         path = pd.DataFrame(self._fit.choices[position].path)
         return path.groupby("family", sort=False)["weight"].sum()
 
+    def _plot_selection(self, ax: Any, position: int) -> Any:
+        from fdaext.results import plots
+
+        return plots.family_weights(ax, self._family_weights(position))
+
     def _describe(self, position: int) -> dict[str, Any]:
-        period = self._fit.choices[position].details["period"]
+        period = cast("AveragingChoice", self._fit.choices[position]).period
         weights = self._family_weights(position).items()
         return {
             **super()._describe(position),

@@ -3,10 +3,11 @@
 from typing import Any
 
 from fdaext._base import Array
-from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
 from fdaext.estimators.comte_johannes.stationarity import stationarity
 from fdaext.inference import slope_risk
+from fdaext.inference.eigenvalues import fourier_variances
 from fdaext.inference.hypotheses import HypothesisTest
+from fdaext.inference.slope_risk import dimension_choice
 from fdaext.results.base import FLMResults
 
 
@@ -16,12 +17,12 @@ class CircularResults(FLMResults):
     @property
     def m(self) -> Any:
         """The number of Fourier coefficients kept."""
-        return self._each(lambda j: self._fit.choices[j].details["m"])
+        return self._each(lambda j: dimension_choice(self._fit, j).m)
 
     @property
     def m_max(self) -> Any:
         """The largest dimension that was considered."""
-        return self._each(lambda j: self._fit.choices[j].details["m_max"])
+        return self._each(lambda j: dimension_choice(self._fit, j).m_max)
 
     @property
     def period(self) -> Any:
@@ -38,25 +39,37 @@ class CircularResults(FLMResults):
 
         They must be uncorrelated, and each cosine must vary as much as its sine. The series
         estimator needs this; the projection does not. The test assumes Gaussian curves.
+
+        Parameters
+        ----------
+        predictor : str, optional
+            Whose curves.
+
+        Returns
+        -------
+        HypothesisTest
         """
         fit = self._fit
         position = fit.layout.position(predictor)
         problem = fit.problem.restricted(fit.layout.columns[position])
-        statistic, pvalue, _ = stationarity(problem, fit.choices[position].details["m"])
+        statistic, pvalue, _ = stationarity(problem, dimension_choice(fit, position).m)
         return HypothesisTest(f"{self._names[position]} is stationary", "chi2", statistic, pvalue)
 
     def _eigenvalues(self, position: int) -> Array:
-        return eigenvalue_estimates(
-            self._fit.problem.restricted(self._fit.layout.columns[position])
-        )
+        return fourier_variances(self._fit, position)
+
+    def _plot_selection(self, ax: Any, position: int) -> Any:
+        from fdaext.results import plots
+
+        return plots.dimensions(ax, self._fit.choices[position])
 
     def _describe(self, position: int) -> dict[str, Any]:
-        choice = self._fit.choices[position]
+        choice = dimension_choice(self._fit, position)
         return {
             "period": self._fit.layout.predictors[position].domain.length,
-            "m": choice.details["m"],
-            "m_max": choice.details["m_max"],
-            "risk": choice.details["risk"],
+            "m": choice.m,
+            "m_max": choice.m_max,
+            "risk": choice.risk,
             **choice.values,
         }
 

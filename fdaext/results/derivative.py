@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from skfda import FDataBasis
 
 from fdaext._base import Array
+from fdaext.inference.decomposition import decompose
 from fdaext.results.base import FLMResults
-from fdaext.spaces.operators import derivative_spectrum, gram
 
 
 class DerivativeResults(FLMResults):
@@ -22,7 +21,7 @@ class DerivativeResults(FLMResults):
     @property
     def phi(self) -> Any:
         """φ̂, as an ``FDataBasis``."""
-        return self._each(lambda j: self._function(j, self._split(j)[0], "phi"))
+        return self._each(lambda j: self._function(j, decompose(self._fit, j).phi, "phi"))
 
     @property
     def psi(self) -> Any:
@@ -42,55 +41,15 @@ class DerivativeResults(FLMResults):
         """`slope` without the `endpoint_weights`: the part to interpret."""
         return self._each(lambda j: self._function(j, self._plotted_slope(j)[0], "interior slope"))
 
-    def _order(self, position: int) -> tuple[int, float]:
-        choice = self._fit.choices[position]
-        return choice.details["order"], choice.values["length_scale"]
-
-    def _split(self, position: int) -> tuple[Array, Array]:
-        """The coefficients of φ, and of a function g with ψ = ℓ^p g^(p), on the unit domain."""
-        fit, (order, length) = self._fit, self._order(position)
-        spectrum = derivative_spectrum(fit.layout.predictors[position].space, order)
-        derivative = length ** (2 * order) * spectrum.roughness
-        values, estimate = fit.choices[position].values, fit.estimate
-        ratio = values["outer_penalty"] / values["inner_penalty"]
-        scores = fit.problem.response @ (fit.problem.design @ estimate.inner)
-        ridges = [estimate.inner[:, part] @ scores[part] for part in estimate.parts]
-        if len(ridges) == 1:
-            ridges = [estimate.coefficients] * 2
-        functions = []
-        for ridge, level in zip(ridges, (1, ratio), strict=True):
-            along = np.linalg.solve(spectrum.directions, ridge[fit.layout.columns[position]])
-            functions.append(spectrum.directions @ (along / (level + (1 + ratio) * derivative)))
-        return functions[0], functions[1]
-
     def _psi(self, position: int) -> FDataBasis:
-        order, length = self._order(position)
-        reach = length * self._fit.layout.predictors[position].domain.length
-        scaled = self._function(position, self._split(position)[1] * reach**order, "psi")
-        return scaled.derivative(order=order)
+        parts = decompose(self._fit, position)
+        return self._function(position, parts.psi_integral, "psi").derivative(order=parts.order)
 
     def _plotted_slope(self, position: int) -> tuple[Array, pd.Series]:
-        """Integrates ``∫ h^(p) X^(p)``, with h = ℓ^(2p) (φ + g), by parts."""
-        fit, (order, length) = self._fit, self._order(position)
-        space, domain = (
-            fit.layout.predictors[position].space,
-            fit.layout.predictors[position].domain,
-        )
-        h = length ** (2 * order) * np.add(*self._split(position))
-        ends, signs = np.array([0.0, 1.0]), np.array([-1, 1]) * (not space.periodic)
-        masses = np.zeros(space.size)
-        weights: dict[str, float] = {}
-        for k in range(order):  # the weights on X^(k)
-            steps = order - 1 - k
-            weight = signs * (-1) ** steps * (space.values(ends, order + steps) @ h)
-            masses += weight @ space.values(ends, k)
-            name = self._names[position] + "'" * k
-            labels = (f"{name}({end:.12g})" for end in (domain.start, domain.end))
-            weights.update(zip(labels, weight * domain.length**k, strict=True))
-        slope = fit.parameters[fit.slope_rows(position)]
-        return slope - np.linalg.solve(gram(space), masses), pd.Series(weights)
+        parts = decompose(self._fit, position)
+        return parts.interior, parts.endpoint_weights
 
     def _describe(self, position: int) -> dict[str, Any]:
-        ends = self._plotted_slope(position)[1]
-        weights = {f"weight on {label}": value for label, value in ends.items()}
-        return {**super()._describe(position), "order": self._order(position)[0], **weights}
+        parts = decompose(self._fit, position)
+        weights = {f"weight on {label}": value for label, value in parts.endpoint_weights.items()}
+        return {**super()._describe(position), "order": parts.order, **weights}

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import special
 from skfda import FDataBasis
 
 from fdaext._base import Array, options
-from fdaext.inference import by_row
+from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference
+from fdaext.inference.coefficients import Coefficients
 
 
 class Estimates:
@@ -20,7 +19,6 @@ class Estimates:
 
     def __init__(self, inference: Inference) -> None:
         self._inference = inference
-        self._fit = inference.fit
 
     @property
     def slope(self) -> FDataBasis:
@@ -49,42 +47,58 @@ class Estimates:
         return pd.Series(self._fit.to_user @ self._fit.parameters, self._labels)
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`; the slope's part takes m or the penalties as given."""
-        root = self._fit.to_user @ self._inference.error().root
-        return pd.DataFrame(root @ root.T, self._labels, self._labels)
+        """The covariance of `params`; the slope's part takes m or the penalties as given.
+
+        Returns
+        -------
+        DataFrame
+        """
+        return pd.DataFrame(self._coefficients.covariance, self._labels, self._labels)
 
     @property
     def bse(self) -> pd.Series:
         """The standard errors of `params`."""
-        root = self._fit.to_user @ self._inference.error().root
-        return pd.Series(np.linalg.norm(root, axis=1), self._labels)
+        return pd.Series(self._coefficients.se, self._labels)
 
     @property
     def tvalues(self) -> pd.Series:
         """`params` over `bse`; 0 for a coefficient that the estimator holds at zero."""
-        return (self.params / self.bse).fillna(0.0)
+        return pd.Series(self._coefficients.t, self._labels)
 
     @property
     def pvalues(self) -> pd.Series:
         """Two-sided p-values of `tvalues`."""
-        return 2 * special.stdtr(self._inference.error().dof, -self.tvalues.abs())
+        return pd.Series(self._coefficients.pvalues, self._labels)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Confidence intervals for `params`. For the slope as a function, use `conf_band`."""
-        quantile = special.stdtrit(self._inference.error().dof, 1 - options.level(alpha) / 2)
-        params, margin = self.params, quantile * self.bse
-        return pd.DataFrame({0: params - margin, 1: params + margin})
+        """Confidence intervals for `params`. For the slope as a function, use `conf_band`.
+
+        Parameters
+        ----------
+        alpha : float
+            The significance level.
+
+        Returns
+        -------
+        DataFrame
+            The lower limits in column 0, and the upper ones in column 1.
+        """
+        return pd.DataFrame(self._coefficients.limits(options.level(alpha)), self._labels)
 
     @property
     def fittedvalues(self) -> Any:
         """The predictions for the training rows; a Series if any input had an index."""
-        return self._by_row(self._fit.parameters[0] + self._centred_fit)
+        return self._by_row(self._fit.parameters[0] + self._inference.centred_fit)
 
     @property
     def resid(self) -> Any:
         """The responses less `fittedvalues`."""
-        centred = self._inference.rows.responses - self._fit.parameters[0]
-        return self._by_row(centred - self._centred_fit)
+        return self._by_row(self._inference.residuals)
+
+    @property
+    def converged(self) -> bool:
+        """Whether every search and iteration settled. If not, the fit has warned."""
+        return self._fit.converged
 
     @property
     def nobs(self) -> float:
@@ -114,33 +128,32 @@ class Estimates:
     @property
     def rsquared(self) -> float:
         """The share of the variance of y that is fitted."""
-        return 1 - self.ssr / float(np.sum(self._fit.products.root[:, -1] ** 2))
+        return self._fit.rsquared
 
     @property
     def rsquared_adj(self) -> float:
         """`rsquared`, adjusted for `df_model`."""
-        return 1 - (1 - self.rsquared) * (self.nobs - 1) / self.df_resid
+        return self._fit.rsquared_adj
 
     @property
     def llf(self) -> float:
         """The Gaussian log-likelihood."""
-        variance = (self.ssr + self._fit.problem.rounding) / self.nobs
-        return (self._fit.log_weights - self.nobs * (math.log(2 * math.pi * variance) + 1)) / 2
+        return self._fit.llf
 
     @property
     def aic(self) -> float:
         """Akaike's criterion, with ``df_model + 1`` parameters."""
-        return -2 * self.llf + 2 * (self.df_model + 1)
+        return self._fit.information_criterion(2)
 
     @property
     def bic(self) -> float:
         """Schwarz's criterion, with ``df_model + 1`` parameters."""
-        return -2 * self.llf + math.log(self.nobs) * (self.df_model + 1)
+        return self._fit.information_criterion(math.log(self.nobs))
 
     @property
     def cov_type(self) -> str:
         """What is assumed of the errors."""
-        return self._inference.noise.cov_type
+        return self._inference.assumed.cov_type
 
     @property
     def penalties(self) -> pd.Series:
@@ -176,8 +189,12 @@ class Estimates:
         return ["Intercept", *self._fit.layout.covariate_names, *slopes]
 
     @cached_property
-    def _centred_fit(self) -> Array:
-        return by_row.centred_products(self._fit, self._inference.rows, self._fit.parameters[1:])
+    def _coefficients(self) -> Coefficients:
+        return Coefficients.of(self._inference)
+
+    @property
+    def _fit(self) -> Fit:
+        return self._inference.fit
 
     def _by_row(self, values: Array) -> Any:
         index = self._inference.rows.dataset.index

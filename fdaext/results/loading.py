@@ -21,6 +21,15 @@ def load(path: str | PathLike[str]) -> FLMResults:
     The result predicts, gives intervals and bands and prints its summary. Residuals, influence
     and the linearity test need the training rows, which the file does not hold.
 
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    FLMResults
+        Of the class that the model returned.
+
     Raises
     ------
     ValueError

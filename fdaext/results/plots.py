@@ -10,10 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 
 from fdaext._base import Array
-from fdaext.core.problem import Choice
-from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
-from fdaext.fitting.fit import Fit
-from fdaext.spaces.operators import smoothness_scale
+from fdaext.core.solution import Choice
 from fdaext.terms.slope import Predictor
 
 _CHOSEN: dict[str, Any] = {"color": "C3", "label": "chosen"}
@@ -65,21 +62,27 @@ def slope(
     return ax
 
 
-def selection(ax: Any, choice: Choice, method: str) -> Any:
+def family_weights(ax: Any, weights: pd.Series) -> Any:
+    ax = _axes(ax)
+    ax.bar(weights.index, weights)
+    ax.set(xlabel="family of priors", ylabel="weight", ylim=(0, 1))
+    return ax
+
+
+def dimensions(ax: Any, choice: Choice) -> Any:
+    ax, path = _axes(ax), choice.path
+    ax.plot(path["m"], path["criterion"], marker="o", label="contrast + penalty")
+    ax.plot(path["m"], path["contrast"], ls="--", color="0.5", label="contrast")
+    ax.axvline(choice.dimension, **_CHOSEN)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="m", ylabel="criterion")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def penalties(ax: Any, choice: Choice, method: str) -> Any:
     ax, path = _axes(ax), pd.DataFrame(choice.path)
-    if "family" in path:
-        weights = path.groupby("family", sort=False)["weight"].sum()
-        ax.bar(weights.index, weights)
-        ax.set(xlabel="family of priors", ylabel="weight", ylim=(0, 1))
-        return ax
-    if "m" in path:
-        ax.plot(path["m"], path["criterion"], marker="o", label="contrast + penalty")
-        ax.plot(path["m"], path["contrast"], ls="--", color="0.5", label="contrast")
-        ax.axvline(choice.details["m"], **_CHOSEN)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel="m", ylabel="criterion")
-    else:
-        _penalties(ax, path[np.isfinite(path["criterion"])], choice.values, method)
+    _penalties(ax, path[np.isfinite(path["criterion"])], choice.values, method)
     ax.legend(fontsize="small")
     return ax
 
@@ -95,7 +98,7 @@ def _penalties(ax: Any, path: pd.DataFrame, chosen: dict[str, float], method: st
     least = path["criterion"].min()
     # Far from the optimum the criterion is huge, and would flatten what matters.
     if method == "reml":
-        height, label = np.log10(1 + path["criterion"] - least), "log10(1 + excess REML deviance)"
+        height, label = np.log10(1 + path["criterion"] - least), "log10(1 + excess REML)"
     else:
         height, label = np.log10(path["criterion"] + 1e-300), f"log10 of {method} error"
     if not others:
@@ -117,15 +120,8 @@ def _penalties(ax: Any, path: pd.DataFrame, chosen: dict[str, float], method: st
     ax.set(xlabel=f"log10 {across}", ylabel=f"log10 {others[0]}")
 
 
-def eigenvalues(ax: Any, fit: Fit, position: int) -> Any:
-    ax, predictor = _axes(ax), fit.layout.predictors[position]
-    problem = fit.problem.restricted(fit.layout.columns[position])
-    m = fit.choices[position].details.get("m")
-    if m is None:
-        orthonormal = problem.design @ smoothness_scale(predictor.space)[0]
-        values = np.linalg.svd(orthonormal, compute_uv=False)[: problem.dof] ** 2 / problem.weight
-    else:
-        values = eigenvalue_estimates(problem)
+def eigenvalues(ax: Any, values: Array, predictor: Predictor, m: int | None) -> Any:
+    ax = _axes(ax)
     shown = np.flatnonzero(values > 1e-20 * values.max())
     ax.semilogy(shown + 1, values[shown], marker=".", label="eigenvalue")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

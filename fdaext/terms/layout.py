@@ -30,6 +30,15 @@ _REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in ne
 
 
 @dataclass(frozen=True)
+class NewRows:
+    """New data, checked against a fit."""
+
+    curves: dict[str, Curves]
+    covariates: Array | None
+    index: Any
+
+
+@dataclass(frozen=True)
 class Layout:
     predictors: tuple[Predictor, ...]
     covariates: tuple[scalar.Covariate, ...]
@@ -39,11 +48,20 @@ class Layout:
     def covariate_names(self) -> list[str]:
         return [name for covariate in self.covariates for name in covariate.columns]
 
+    @property
+    def covariate_count(self) -> int:
+        return len(self.covariate_names)
+
     @cached_property
     def columns(self) -> list[slice]:
         """Where each predictor's coordinates are among those of all predictors."""
         edges = accumulate((item.space.size for item in self.predictors), initial=0)
         return [slice(*edge) for edge in pairwise(edges)]
+
+    def anonymous(self) -> "Layout":
+        """With no training curve in it."""
+        mixed = (replace(x, survey=x.survey and x.survey.anonymous()) for x in self.predictors)
+        return replace(self, predictors=tuple(mixed))
 
     def position(self, name: str | None) -> int:
         """The predictor that a user names. A lone predictor needs no name."""
@@ -53,20 +71,13 @@ class Layout:
         return names.index(options.one_of("predictor", name, names))
 
     def project(
-        self,
-        X: Any,
-        covariates: Any,
-        grid: Any,
-        matrix: Array,
-        tolerance: Tolerance,
-        with_variance: bool = False,
-    ) -> tuple[Any, Any]:
-        """``[covariates, coordinates] @ matrix`` for new data, and the labels of its rows.
+        self, new: NewRows, matrix: Array, tolerance: Tolerance, with_variance: bool = False
+    ) -> Any:
+        """``[covariates, coordinates] @ matrix``, as a lazy Dask array if any of the curves are.
 
-        The product is a lazy Dask array if any of the curves are. `with_variance` appends the
-        variance that gaps and a new grid leave in its first column.
+        `with_variance` appends the variance that gaps and a new grid leave in its first column.
         """
-        curves, values, index = self._new_data(X, covariates, grid)
+        curves, values = new.curves, new.covariates
         count = len(self.covariate_names)
         total = (
             None
@@ -78,11 +89,9 @@ class Layout:
             rows, encoder = predictor.read(curves[predictor.name], own)
             term = project(predictor.name, rows, encoder, matrix[count:][columns], with_variance)
             total = term if total is None else term + total
-        return total, index
+        return total
 
-    def _new_data(
-        self, X: Any, covariates: Any, grid: Any
-    ) -> tuple[dict[str, Curves], Array | None, Any]:
+    def read(self, X: Any, covariates: Any, grid: Any) -> NewRows:
         names = [item.name for item in self.predictors]
         data = named_columns(X) if self.formula else None
         if data is not None and all(name in data for name in names):
@@ -99,11 +108,11 @@ class Layout:
         check_counts({**curves, "the covariates": frame})
         index = common_index({**curves, "the covariates": labelled})
         if frame is None:
-            return curves, None, index
+            return NewRows(curves, None, index)
         needed = frame[[item.name for item in self.covariates if item.name in frame]]
         if (gaps := needed.isna().to_numpy().any(axis=1)).any():
             raise missing_values({"the covariates": gaps}, "Remove those rows.")
-        return curves, scalar.encode(self.covariates, frame), index
+        return NewRows(curves, scalar.encode(self.covariates, frame), index)
 
     def _new_covariates(self, covariates: Any, beside: Any, rows: int) -> tuple[Any, Any]:
         names = [item.name for item in self.covariates]

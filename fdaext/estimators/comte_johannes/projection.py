@@ -1,16 +1,30 @@
-"""Least squares on the first m Fourier coefficients, with m chosen from the data."""
+"""Least squares on the first m Fourier coefficients, with m chosen from the data.
+
+It has the target of Comte and Johannes' estimator (1.4) without needing stationary curves. With
+RSS_m the residual sum of squares, m is the odd dimension that minimises
+
+    n log(RSS_m / RSS_0) + κ Σ_{j ≤ m} (2 + log v_j),
+
+where v_j is the ω-variance of the fit on j coefficients, in units of its best-determined one. A
+chance inclusion does harm in proportion to v_j, and this penalty makes it about as rare as 1 / v_j.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from fdaext._base import Array
-from fdaext.core.problem import Choice, Estimate, Problem
+from fdaext._base.lapack import call
+from fdaext.core import criteria
+from fdaext.core.backfit import backfit
+from fdaext.core.estimate import Estimate
+from fdaext.core.problem import Problem
 from fdaext.core.products import triangular_root
 from fdaext.core.ridge import RANK_TOLERANCE, Prior, Ridge
-from fdaext.core.search import Tuned, backfit, first_minimum
+from fdaext.core.search import first_minimum
+from fdaext.core.solution import Solution, Tuned
+from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 
 # Set by examples/benchmarks/calibrate_circular.py.
 PROJECTION_CONSTANT = 0.85
@@ -32,14 +46,9 @@ class _Nested:
 
 
 def choose_projection(
-    problem: Problem, omega: Array | None, constant: float, m: int | None, largest: int
+    problem: Problem, risk: Risk, constant: float, m: int | None, largest: int
 ) -> Tuned:
-    """Minimise contrast plus penalty over odd m, or take the given `m`.
-
-    Each coefficient costs ``constant × (2 + log v)``, where v is the ω-variance of the fit so far
-    in units of its best-determined coefficient. A chance inclusion does harm in proportion to v,
-    and this makes it about as rare as 1/v. `omega` is None for prediction risk.
-    """
+    """Minimise contrast plus penalty over odd m up to `largest`, or take the given `m`."""
     size = min(largest, problem.dof // 2 | 1)  # past half the rows, the noise level is a guess
     nested = _factor(problem, max(size, m or 1))
     last = int(nested.columns.max(initial=0)) + 1
@@ -48,37 +57,38 @@ def choose_projection(
         sizes = np.union1d(sizes, [m])
     terms = np.searchsorted(nested.columns, sizes)
 
-    squares = np.log(nested.squares + problem.rounding)
     # Under no effect each step is then close to chi-squared, however few rows are left.
     left = problem.dof - nested.pair_mean(np.arange(len(nested.columns))) - 1.5
-    gains = left.clip(0.5) * np.diff(squares)
+    gains = criteria.misfit_steps(problem, nested.squares, left.clip(0.5))
     contrast = _running_sum(gains)[terms]
-    penalty = constant * _running_sum(2 + np.log(_relative_variance(nested, omega)))[terms]
+    penalty = constant * _running_sum(2 + np.log(_relative_variance(nested, risk)))[terms]
     criterion = contrast + penalty
     chosen = m or int(sizes[first_minimum(criterion)])
 
     used = int(np.searchsorted(nested.columns, chosen))
     flat = np.zeros((problem.design.shape[1], used))
     flat[nested.columns] = nested.inverse[:, :used]
-    choice = Choice(
+    choice = DimensionChoice(
         {"penalty": constant} if m is None else {"m": m},
         {"m": sizes, "contrast": contrast, "penalty": penalty, "criterion": criterion},
         searched=int(m is None),
-        details={"m": chosen, "m_max": int(sizes[-1])},
+        m=chosen,
+        m_max=int(sizes[-1]),
+        risk=risk,
     )
     return Tuned(choice, Prior.unpenalised(flat))
 
 
 def fit_projection(
     problem: Problem, columns: Sequence[slice], tuners: Sequence[Callable[[Problem], Tuned]]
-) -> tuple[Estimate, list[Choice]]:
+) -> Solution:
     """Choose each predictor's dimension with its tuner, and fit them together."""
-    tuned = backfit(problem, columns, tuners)
+    tuned, converged = backfit(problem, columns, tuners)
     if len(tuned) == 1:  # its directions are already orthonormal under the data
         estimate = Estimate.from_root(problem, tuned[0].prior.flat)
     else:
         estimate = Ridge(problem, Prior.joint([item.prior for item in tuned])).estimate()
-    return estimate, [item.choice for item in tuned]
+    return Solution(estimate, [item.choice for item in tuned], converged)
 
 
 def _factor(problem: Problem, size: int) -> _Nested:
@@ -96,15 +106,15 @@ def _factor(problem: Problem, size: int) -> _Nested:
         new = np.linalg.norm(root[first:, first:-1], axis=0) > tolerance
         columns = np.concatenate([columns[:first], columns[first:][new]])
     count = len(columns)
-    inverse = lapack.dtrtri(root[:count, :count])[0] if count else np.zeros((0, 0))
+    inverse = call("dtrtri", root[:count, :count])[0] if count else np.zeros((0, 0))
     squares = np.cumsum(np.append(root[:, -1], 0)[::-1] ** 2)[::-1]
     return _Nested(columns, inverse, squares[: count + 1])
 
 
-def _relative_variance(nested: _Nested, omega: Array | None) -> Array:
+def _relative_variance(nested: _Nested, risk: Risk) -> Array:
     added = np.ones(len(nested.columns))
-    if omega is not None:
-        added = nested.pair_mean(nested.pair_mean(omega[nested.columns]) @ nested.inverse**2)
+    if not risk.for_prediction:
+        added = nested.pair_mean(nested.pair_mean(risk.omega[nested.columns]) @ nested.inverse**2)
     running = np.cumsum(added / np.minimum.accumulate(added))
     harmonics = (nested.columns + 1) // 2
     return np.asarray(running[np.searchsorted(harmonics, harmonics, side="right") - 1])

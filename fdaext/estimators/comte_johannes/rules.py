@@ -1,13 +1,19 @@
 """The options of `CircularFLM.fit` for one predictor, and the solver calls that they stand for."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fdaext._base import Array, limits, options
-from fdaext.core.problem import Choice, Estimate, Problem
-from fdaext.core.search import Tuned
+from fdaext.core.problem import Problem, ProblemRows
+from fdaext.core.solution import Solution, Tuned
 from fdaext.estimators.comte_johannes import sequences, series
-from fdaext.estimators.comte_johannes.projection import PROJECTION_CONSTANT, choose_projection
+from fdaext.estimators.comte_johannes.choice import Risk
+from fdaext.estimators.comte_johannes.projection import (
+    PROJECTION_CONSTANT,
+    choose_projection,
+    fit_projection,
+)
 from fdaext.estimators.comte_johannes.stationarity import stationarity
 from fdaext.inputs.sequences import positive_sequence, weight_sequence
 
@@ -82,32 +88,29 @@ class Rule:
 
     def tune_projection(self, problem: Problem) -> Tuned:
         assert self.constant is not None
-        omega = self._omega(series.eigenvalue_estimates(problem))
-        largest = min(len(omega), self.m_max or len(omega))
-        aim = None if isinstance(self.risk, str) else omega
-        tuned = choose_projection(problem, aim, self.constant, self.m, largest)
-        return replace(tuned, choice=self._described(tuned.choice, omega))
+        risk = self._risk(series.eigenvalue_estimates(problem))
+        largest = min(len(risk.omega), self.m_max or len(risk.omega))
+        return choose_projection(problem, risk, self.constant, self.m, largest)
 
-    def fit_series(self, problem: Problem) -> tuple[Estimate, Choice, list[str]]:
-        """The estimate, the choice, and what the user should know about them."""
+    def fit_series(self, problem: Problem) -> Solution:
         estimates, known = series.eigenvalue_estimates(problem), None
         if self.eigenvalues is not None:
             known = positive_sequence("eigenvalues", self.eigenvalues, len(estimates))
         eigenvalues = estimates if known is None else known
-        omega = self._omega(eigenvalues)
-        rule = self._series_rule(problem, omega, eigenvalues[: len(omega)])
-        estimate, choice = series.fit_series(problem, omega, rule.up_to(self.m_max), self.m)
+        risk = self._risk(eigenvalues)
+        rule = self._series_rule(problem, risk.omega, eigenvalues[: len(risk.omega)])
+        estimate, choice = series.fit_series(problem, risk, rule.up_to(self.m_max), self.m)
         section = None if self.constant else 4 if known is None and self.decay is None else 3
-        choice = self._described(choice, omega, section=section, known_eigenvalues=known)
+        choice = replace(choice, section=section, known_eigenvalues=known)
         if self.constant and self.m is None:
             choice = replace(choice, values={"penalty": self.constant})
-        notes = _stationarity_notes(problem, choice.details["m"])
+        notes = _stationarity_notes(problem, choice.m)
         if not rule.usable.any():
             notes.append(
                 "Every eigenvalue is below the threshold 1/n of (1.4), so the slope is zero. That "
                 'threshold depends on the unit of X: rescale X, or use method="projection".'
             )
-        return estimate, choice, notes
+        return Solution(estimate, [choice], notes=notes)
 
     def _series_rule(self, problem: Problem, omega: Array, eigenvalues: Array) -> series.SeriesRule:
         n = problem.count
@@ -124,7 +127,7 @@ class Rule:
             return series.paper_rule(problem, collection, series.ADAPTIVE_CONSTANT * self.eta)
         return series.paper_rule(problem, collection, series.KNOWN_CONSTANT * self.eta)
 
-    def _omega(self, eigenvalues: Array) -> Array:
+    def _risk(self, eigenvalues: Array) -> Risk:
         if isinstance(self.risk, str):
             omega = series.prediction_weights(eigenvalues)
         else:
@@ -133,18 +136,21 @@ class Rule:
             raise ValueError(
                 f"m = {self.m}, but only {len(omega)} weights or eigenvalues are given."
             )
-        return omega
-
-    def _described(self, choice: Choice, omega: Array, **details: Any) -> Choice:
         order = float(self.risk) if options.is_number(self.risk) else None
-        if order is None:
-            risk = "prediction" if isinstance(self.risk, str) else "given weights"
-        else:
-            risk = f"derivative {order:g}" if order else "slope"
-        return replace(
-            choice,
-            details={**choice.details, "omega": omega, "order": order, "risk": risk, **details},
+        return Risk(omega, order, for_prediction=isinstance(self.risk, str))
+
+
+def fit_circular(
+    rules: Sequence[Rule], problem: Problem, columns: Sequence[slice], _: Callable[[], ProblemRows]
+) -> Solution:
+    if rules[0].method == "series":
+        return rules[0].fit_series(problem)
+    fixed = sum(rule.m or 0 for rule in rules)
+    if fixed >= problem.dof:
+        raise ValueError(
+            f"m = {fixed} leaves no residual degree of freedom; it must be below {problem.dof}."
         )
+    return fit_projection(problem, columns, [rule.tune_projection for rule in rules])
 
 
 def _dimension(name: str, value: Any) -> int | None:

@@ -1,13 +1,21 @@
-"""The orthogonal series estimator (1.4) of Comte and Johannes, and its rules for choosing m."""
+"""The orthogonal series estimator (1.4) of Comte and Johannes, and its rules for choosing m.
+
+With λ̂_j the mean of [X]_j² and ĝ_j that of Y [X]_j, it keeps β̂_j = ĝ_j / λ̂_j for j ≤ m where
+λ̂_j passes a threshold. As in (3.4) and (4.2), m minimises
+
+    −Σ_{j ≤ m} ω_j β̂_j² + constant × var(Y) δ_m / n.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.problem import Choice, Estimate, Problem
+from fdaext.core.estimate import Estimate
+from fdaext.core.problem import Problem
 from fdaext.core.search import first_minimum
 from fdaext.estimators.comte_johannes import sequences
+from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 from fdaext.estimators.comte_johannes.sequences import Collection
 
 KNOWN_CONSTANT = 192  # section 3
@@ -67,10 +75,10 @@ def calibrated_rule(
 
 
 def fit_series(
-    problem: Problem, omega: Array, rule: SeriesRule, m: int | None
-) -> tuple[Estimate, Choice]:
+    problem: Problem, risk: Risk, rule: SeriesRule, m: int | None
+) -> tuple[Estimate, DimensionChoice]:
     """Minimise contrast plus penalty, as in (3.4) and (4.2), or take the given `m`."""
-    size = len(omega)
+    omega, size = risk.omega, len(risk.omega)
     usable = rule.usable[:size]
     squares = np.where(usable, (problem.design[:, :size] ** 2).sum(axis=0), np.inf)
     ratios = problem.response @ problem.design[:, :size] / squares
@@ -87,11 +95,13 @@ def fit_series(
     # Each coefficient is a regression on one column, so the others' signal is noise to it.
     alone = problem.response @ problem.response - scores**2
     omitted_variance = np.maximum(alone - problem.residual_squares(coefficients), 0) / problem.dof
-    choice = Choice(
+    choice = DimensionChoice(
         {"m": chosen},
         {"m": rule.sizes, "contrast": contrast, "penalty": penalty, "criterion": criterion},
         searched=int(m is None),
-        details={"m": chosen, "m_max": max(int(rule.sizes[-1]), chosen)},
+        m=chosen,
+        m_max=max(int(rule.sizes[-1]), chosen),
+        risk=risk,
     )
     return Estimate(
         coefficients, inner, inner, tuple(range(len(kept) + 1)), omitted_variance

@@ -14,6 +14,7 @@ from scipy.interpolate import BSpline
 from scipy.linalg import blas, lapack
 
 from fdaext._base import Array
+from fdaext._base.lapack import call
 from fdaext.inputs.curves.detail import Detail
 from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
 from fdaext.spaces.operators import smoothness_scale
@@ -182,7 +183,7 @@ def _expectation_maximisation(
         solutions, inverses = np.empty_like(equations.right), np.zeros_like(current)
         for row, (solution, factor) in enumerate(equations.solve(current, current @ mean)):
             solutions[row] = solution
-            inverses += lapack.dpotri(factor, overwrite_c=True)[0]
+            inverses += call("dpotri", factor, overwrite_c=True)[0]
         inverses = np.triu(inverses) + np.triu(inverses, 1).T
         mean = solutions.mean(axis=0)
         scatter = (solutions - mean).T @ (solutions - mean) + noise * inverses

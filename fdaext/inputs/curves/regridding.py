@@ -67,7 +67,8 @@ def judged(
     lack = f"lack the training points {', '.join(gaps[:5])}" if gaps else "are on another grid"
     raise ValueError(
         f"The new curves of {name} {lack}. On the training curves their grid would add an error of "
-        f"{harm**0.5:.3g} to predictions, beside the fit's own {tolerance.noise_variance**0.5:.3g}. "
+        f"{harm**0.5:.3g} to predictions, beside the fit's own "
+        f"{tolerance.noise_variance**0.5:.3g}. "
         'Refit on the points that both have, or with exclude= or missing="impute".'
     )
 

@@ -1,0 +1,58 @@
+"""Predictions for new rows, and their variances."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdaext._base import Array
+from fdaext.fitting.fit import Fit
+from fdaext.inference import by_row
+from fdaext.inference.cache import Inference
+from fdaext.inputs.numbers import own_floats
+from fdaext.inputs.tables.index import common_index
+from fdaext.terms.layout import NewRows
+
+
+@dataclass(frozen=True)
+class Prediction:
+    mean: Array
+    variance: Array  # of the mean, bias included
+    noise: Array  # the variance that a new response adds
+    dof: float
+    index: Any
+
+
+def predicted(fit: Fit, new: NewRows) -> Any:
+    return _times(fit, new, fit.parameters[:, None], with_variance=False)[:, 0]
+
+
+def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Prediction:
+    """For `new` rows, or else the training rows."""
+    fit = inference.fit
+    error = inference.error(0 if fit.searched else None)
+    matrix = np.column_stack([fit.parameters, error.bias, error.root])
+    if new is None:
+        rows = inference.rows
+        values = np.pad(
+            matrix[0] + by_row.centred_products(fit, rows, matrix[1:]), ((0, 0), (0, 1))
+        )
+        index, weights = rows.dataset.index, rows.weights if weights is None else weights
+    else:
+        values, index = _times(fit, new, matrix, with_variance=True), new.index
+    if isinstance(weights, pd.Series) and index is not None:
+        common_index({"the curves": index.to_series(), "weights": weights})
+    precisions = own_floats(1 if weights is None else weights, "weights").ravel()
+    if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
+        raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
+    variance = (values[:, 1:-1] ** 2).sum(axis=1) + values[:, -1]
+    mean, variance = np.asarray(np.stack([values[:, 0], variance]))
+    return Prediction(mean, variance, error.scale / precisions, error.dof, index)
+
+
+def _times(fit: Fit, new: NewRows, matrix: Array, with_variance: bool) -> Any:
+    """New rows times a matrix whose columns are centred parameters."""
+    product = fit.layout.project(new, matrix[1:], fit.tolerance, with_variance)
+    constants = matrix[0] - fit.products.mean[:-1] @ matrix[1:]
+    return product + np.pad(constants, (0, int(with_variance)))

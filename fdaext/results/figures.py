@@ -1,0 +1,116 @@
+"""The part of a results object that draws. matplotlib is imported only when it is needed."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdaext._base import Array, options
+from fdaext.inference.bands import band
+from fdaext.inference.eigenvalues import principal_variances
+from fdaext.results.uncertainty import Uncertainty
+
+
+class Figures(Uncertainty):
+    def plot_slope(
+        self,
+        ax: Any = None,
+        *,
+        derivative: int = 0,
+        alpha: float = 0.05,
+        simultaneous: bool = True,
+        predictor: str | None = None,
+    ) -> Any:
+        """Draw the slope, or a derivative of it, with its pointwise and simultaneous bands.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure.
+        derivative, alpha, predictor
+            As for `conf_band`.
+        simultaneous : bool
+            Whether to draw the wider band too.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from fdaext.results import plots
+
+        position = self._fit.layout.position(predictor)
+        slope, ends = self._plotted_slope(position)
+        kinds = {"simultaneous": True, "pointwise": False} if simultaneous else {"pointwise": False}
+        bands = {
+            f"{100 * (1 - options.level(alpha)):g}% {kind}": band(
+                self._inference, position, slope, None, derivative, alpha, joint
+            )
+            for kind, joint in kinds.items()
+        }
+        return plots.slope(ax, self._fit.layout.predictors[position], bands, derivative, ends)
+
+    def plot_selection(self, ax: Any = None, *, predictor: str | None = None) -> Any:
+        """Draw the criterion over the candidates, and mark the choice.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure.
+        predictor : str, optional
+            For which curves.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        return self._plot_selection(ax, self._fit.layout.position(predictor))
+
+    def plot_eigenvalues(self, ax: Any = None, *, predictor: str | None = None) -> Any:
+        """Draw the eigenvalues of the curves' covariance.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure.
+        predictor : str, optional
+            For which curves.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from fdaext.results import plots
+
+        fit = self._fit
+        position = fit.layout.position(predictor)
+        values, m = self._eigenvalues(position), fit.choices[position].dimension
+        return plots.eigenvalues(ax, values, fit.layout.predictors[position], m)
+
+    def plot_diagnostics(self, ax: Any = None) -> Any:
+        """Draw residuals against fitted values, normal quantiles and leverage; and Cook's D.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or array of them, optional
+            One to four, filled in that order.
+
+        Returns
+        -------
+        array of matplotlib Axes
+        """
+        from fdaext.results import plots
+
+        table = self.get_influence().summary_frame()
+        return plots.diagnostics(ax, np.asarray(self.fittedvalues), table, self._fit.response_name)
+
+    def _plotted_slope(self, position: int) -> tuple[Array, pd.Series | None]:
+        """The function to draw, and any point masses that belong beside it."""
+        return self._fit.parameters[self._fit.slope_rows(position)], None
+
+    def _plot_selection(self, ax: Any, position: int) -> Any:
+        from fdaext.results import plots
+
+        return plots.penalties(ax, self._fit.choices[position], self._fit.method)
+
+    def _eigenvalues(self, position: int) -> Array:
+        return principal_variances(self._fit, position)

@@ -1,0 +1,126 @@
+"""The part of a results object that gives bands, risks, tests and influence."""
+
+from typing import Any
+
+import pandas as pd
+
+from fdaext._base import options
+from fdaext._base.threads import one_blas_thread
+from fdaext.inference.bands import band
+from fdaext.inference.hypotheses import HypothesisTest
+from fdaext.inference.influence import Influence
+from fdaext.results.estimates import Estimates
+
+
+class Uncertainty(Estimates):
+    @one_blas_thread
+    def conf_band(
+        self,
+        points: Any = None,
+        *,
+        derivative: int = 0,
+        alpha: float = 0.05,
+        simultaneous: bool = False,
+        predictor: str | None = None,
+    ) -> pd.DataFrame:
+        """A confidence band for the slope, allowing for smoothing bias and for the tuning.
+
+        Parameters
+        ----------
+        points : array_like, optional
+            Values of t; by default 201 that span the domain.
+        derivative : int
+            The band is for this derivative of the slope.
+        alpha : float
+            The significance level.
+        simultaneous : bool
+            Whether the band must hold at all the points at once, not just on average over them.
+        predictor : str, optional
+            Whose slope.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by t, with the estimate ``slope``, its root mean squared error ``se``,
+            ``lower`` and ``upper``.
+        """
+        position = self._fit.layout.position(predictor)
+        slope = self._fit.parameters[self._fit.slope_rows(position)]
+        return band(self._inference, position, slope, points, derivative, alpha, simultaneous)
+
+    @one_blas_thread
+    def risk_bounds(
+        self,
+        smoothness: Any = None,
+        radius: float | None = None,
+        alpha: float = 0.05,
+        *,
+        predictor: str | None = None,
+    ) -> pd.Series:
+        """How large the errors are.
+
+        Parameters
+        ----------
+        smoothness : float, array_like or callable, optional
+            ``CircularFLM`` only: p, for the weights γ_j = j^(2p), or the weights themselves.
+        radius : float, optional
+            ρ, the bound on Σ γ_j β_j², for the slope on the period mapped to [0, 1].
+        alpha : float
+            ``prediction_mse_upper`` is a one-sided limit at level 1 − alpha.
+        predictor : str, optional
+            Whose slope.
+
+        Returns
+        -------
+        Series
+            ``prediction_mse`` and ``prediction_mse_upper``, in squared units of y. For
+            ``CircularFLM`` also ``variance``; given an ellipsoid, ``bias_bound``, ``upper`` and
+            ``minimax_lower``; and ``theorem_leading_terms`` (a rate) for section 3 fits.
+        """
+        mse, upper = self._inference.prediction_error(options.level(alpha))
+        slope_risk = self._slope_risk(smoothness, radius, predictor)
+        return pd.Series({"prediction_mse": mse, "prediction_mse_upper": upper, **slope_risk})
+
+    def test_no_effect(self, predictor: str | None = None) -> HypothesisTest:
+        """Test that the curves, or those of one predictor, have no linear effect on y.
+
+        The test does not use the tuned fit, so tuning cannot inflate its level.
+
+        Parameters
+        ----------
+        predictor : str, optional
+            Whose effect; by default that of all the curves together.
+
+        Returns
+        -------
+        HypothesisTest
+        """
+        layout = self._fit.layout
+        tested = (
+            range(len(layout.predictors)) if predictor is None else [layout.position(predictor)]
+        )
+        null = f"no effect of {', '.join(self._names[j] for j in tested)}"
+        return HypothesisTest(null, "log Bayes factor", *self._inference.no_effect(list(tested)))
+
+    def test_linearity(self) -> HypothesisTest:
+        """Test the linear model against a curved link and quadratic terms in the curves.
+
+        Returns
+        -------
+        HypothesisTest
+        """
+        return HypothesisTest("y is linear in the curves", *self._inference.linearity())
+
+    def get_influence(self) -> Influence:
+        """Leverage, studentised residuals and Cook's distance for each training row.
+
+        Returns
+        -------
+        Influence
+        """
+        return Influence(self._inference)
+
+    def _slope_risk(self, smoothness: Any, radius: Any, predictor: str | None) -> dict[str, float]:
+        if smoothness is not None or radius is not None:
+            raise ValueError("smoothness= and radius= describe an ellipsoid, for CircularFLM only.")
+        return {}
