@@ -12,8 +12,8 @@ from fdaext.spaces.operators import smoothness_scale
 def principal_variances(fit: Fit, position: int) -> Array:
     problem = _own(fit, position)
     orthonormal = problem.design @ smoothness_scale(fit.layout.predictors[position].space)[0]
-    sizes: Array = np.linalg.svd(orthonormal, compute_uv=False)
-    return sizes[: problem.dof] ** 2 / problem.weight
+    sizes = np.linalg.svd(orthonormal, compute_uv=False)[: problem.dof]
+    return np.asarray(sizes**2 / problem.weight)
 
 
 def fourier_variances(fit: Fit, position: int) -> Array:

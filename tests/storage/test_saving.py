@@ -10,7 +10,7 @@ from skfda import FDataGrid
 
 import fdaext
 
-SAVED = Path(__file__).with_name("saved")
+SAVED = Path(__file__).parents[1] / "saved"
 FORMULA = "y ~ load + C(group, contr.sum) + poly(age, 2) + center(np.log(age)):group"
 
 
