@@ -1,4 +1,4 @@
-"""The downloads are replaced by the same data from disk, in the form that scikit-fda returns."""
+"""Downloads are replaced by R's own file, or by a few made-up values in the form that R has."""
 
 import numpy as np
 import pandas as pd
@@ -18,35 +18,50 @@ def test_el_nino_pairs_each_year_with_the_next():
     close(data.table["next_quarter"].iloc[:-1], data.curves.data_matrix[1:, :3, 0].mean(axis=1))
 
 
+@pytest.fixture
+def download(monkeypatch):
+    def replace(name, stand_in):
+        monkeypatch.delenv("FDAEXT_DATA", raising=False)
+        monkeypatch.setattr(skfda.datasets, name, stand_in)
+
+    return replace
+
+
 @pytest.mark.filterwarnings("ignore:Unknown encoding")
-@pytest.mark.parametrize("name", ["biscuit_dough", "tecator", "canadian_weather", "dti"])
-def test_a_download_equals_the_local_copy(name, data_folder, monkeypatch):
-    fetch = getattr(datasets, f"fetch_{name}")
-    local = fetch()
-    curves, table = local.curves, local.table
+def test_the_doughs_from_rs_file_equal_the_local_copy(data_folder, download):
+    local = datasets.fetch_biscuit_dough()
+    download("fetch_cran", lambda *_, version: rdata.read_rda(data_folder / "cookie.rda"))
+    downloaded = datasets.fetch_biscuit_dough()
+    np.testing.assert_allclose(downloaded.curves.data_matrix, local.curves.data_matrix)
+    close(downloaded.curves.grid_points[0], local.curves.grid_points[0])
+    pd.testing.assert_frame_equal(downloaded.table, local.table, check_like=True)
 
-    def fetch_cran(dataset, package, *, version, converter=None):
-        if dataset == "cookie":
-            return rdata.read_rda(data_folder / "cookie.rda")
-        # Each patient, then a later visit and a control, which must be left out.
-        columns = {"cca": curves.data_matrix[:, :, 0], **table}
-        frame = {key: np.repeat(np.asarray(value), 3, axis=0) for key, value in columns.items()}
-        return {"DTI": {**frame, "visit": np.tile([1, 2, 1], 100), "case": np.tile([1, 1, 0], 100)}}
 
-    def fetch_weather():
-        rain = np.broadcast_to(10 ** table.to_numpy()[:, :, None] / 365, curves.data_matrix.shape)
-        return Bunch(data=FDataGrid(np.dstack([curves.data_matrix, rain]), curves.grid_points))
+def test_dti_keeps_the_first_visit_of_each_patient(download):
+    columns = {"visit": [1, 1, 2, 1], "case": [0, 1, 1, 1], "pasat": [np.nan, 31, 35, 58]}
+    columns |= {"sex": ["male", "female", "female", "male"], "cca": np.outer(range(4), np.ones(93))}
+    frame = {name: np.array(column) for name, column in columns.items()}
+    download("fetch_cran", lambda *_, version, converter: {"DTI": frame})
+    data = datasets.fetch_dti()
+    assert data.table.to_dict("list") == {"pasat": [31, 58], "sex": ["female", "male"]}
+    assert list(data.curves.data_matrix[:, 0, 0]) == [1, 3]
 
-    def fetch_tecator():
-        return Bunch(data=curves, target=table.to_numpy(), target_names=list(table))
 
-    for stand_in in (fetch_cran, fetch_weather, fetch_tecator):
-        monkeypatch.setattr(skfda.datasets, stand_in.__name__, stand_in)
-    monkeypatch.delenv("FDAEXT_DATA")
-    downloaded = fetch()
-    np.testing.assert_allclose(downloaded.curves.data_matrix, curves.data_matrix)
-    close(downloaded.curves.grid_points[0], curves.grid_points[0])
-    pd.testing.assert_frame_equal(downloaded.table, table, check_like=True)
+def test_weather_has_temperature_curves_and_the_years_precipitation(download):
+    daily = FDataGrid([[[-5, 40], [20, 60]], [[3, 999], [9, 1]]], [100, 200])
+    download("fetch_weather", lambda: Bunch(data=daily))
+    data = datasets.fetch_canadian_weather()
+    close(data.curves.data_matrix[:, :, 0], [[-5, 20], [3, 9]])
+    close(data.table["log10_precipitation"], [2, 3])
+
+
+def test_tecators_responses_keep_their_names(download):
+    raw = Bunch(
+        data=FDataGrid([[1, 2]], [850, 1050]), target=[[60, 22]], target_names=["water", "fat"]
+    )
+    download("fetch_tecator", lambda: raw)
+    data = datasets.fetch_tecator()
+    assert (data.table["fat"].item(), data.curves.domain_range) == (22, ((850, 1050),))
 
 
 def test_a_local_copy_of_the_wrong_shape_is_refused(tmp_path, monkeypatch):

@@ -182,3 +182,11 @@ def test_series_on_non_stationary_curves_names_the_remedy(real):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         CircularFLM(*daily()).fit(**options)
+
+
+def test_series_errors_hold_the_other_coefficients_signal():
+    """Each coefficient is a regression on one column, so its variance is far above the noise's."""
+    samples = (simulate.circular((np.ones(5), np.ones(5)), 200, snr=50, seed=k) for k in range(80))
+    fits = [CircularFLM(sample.y, sample.X).fit("series", m=5) for sample in samples]
+    spread = np.std([fit.params[1:] for fit in fits], axis=0)
+    close(np.mean([fit.bse[1:] for fit in fits], axis=0), spread, 0.2)

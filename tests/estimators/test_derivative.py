@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from dense import gaussian_fit
 from helpers import close, integral, quadrature, spline_sample, values
 from papers import mas_pumo
 from skfda import FDataBasis
@@ -126,3 +127,15 @@ def test_unequal_penalties_scale_predictions_and_warn(alpha, beta, word, gain):
     with pytest.warns(FitWarning, match=word):
         results = model.fit(inner_penalty=alpha, outer_penalty=beta, length_scale=1)
     assert np.polyfit(data.signal, results.fittedvalues, 1)[0] == pytest.approx(gain, abs=0.15)
+
+
+def test_the_derivative_needs_clear_evidence():
+    """ℓ costs 4 log ℓ beside REML, which the test above checks at ℓ = 1."""
+    y, X = sample("spline")
+    points, weights = quadrature()
+    plain, derived = (values(X - X.mean(), points, k) * np.sqrt(weights) for k in (0, 1))
+    for _, penalty, length, criterion in DerivativeFLM(y, X).fit().selection.to_numpy()[20::31]:
+        design = np.hstack([plain, 2**0.5 * length * derived])
+        design = np.linalg.qr(design.T, mode="r").T
+        reml = gaussian_fit(design, y - y.mean(), np.eye(30) / (30 * penalty))["reml"]
+        close(criterion, reml + 4 * np.log(length), 1e-6)

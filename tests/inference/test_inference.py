@@ -147,7 +147,7 @@ def test_bands_stay_inside_the_domain():
 
 
 @pytest.mark.parametrize("cov_type", ["nonrobust", "HC1"])
-def test_tests_hold_their_level(cov_type):
+def test_tests_hold_their_level_and_have_power(cov_type):
     pvalues = []
     for seed in range(100):
         y, X = daily(60, seed=seed)
@@ -156,10 +156,17 @@ def test_tests_hold_their_level(cov_type):
             [
                 CircularFLM(noise, X).fit(cov_type=cov_type).test_no_effect().pvalue,
                 CircularFLM(y, X).fit(cov_type=cov_type).test_linearity().pvalue,
+                CircularFLM(noise + y / 2, X).fit(cov_type=cov_type).test_no_effect().pvalue,
+                CircularFLM(y + (y - 3) ** 2 / 15, X)
+                .fit(cov_type=cov_type)
+                .test_linearity()
+                .pvalue,
             ]
         )
-    assert (np.mean(np.less(pvalues, 0.05), axis=0) <= 0.1).all()
-    assert (np.abs(np.mean(pvalues, axis=0) - 0.5) < 0.1).all()
+    rejected = np.mean(np.less(pvalues, 0.05), axis=0)
+    assert (rejected[:2] <= 0.1).all()
+    assert (np.abs(np.mean(pvalues, axis=0)[:2] - 0.5) < 0.1).all()
+    assert (rejected[2:] > 0.3).all()
 
 
 def test_linearity_is_rejected_for_tecator_fat(model, real):

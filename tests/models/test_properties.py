@@ -70,3 +70,11 @@ def test_a_finite_answer_or_a_clear_error(kind, sample):
         assert all(np.isfinite(np.asarray(output)).all() for output in outputs)
         return
     assert any(cause in message for cause in causes), message
+
+
+def test_a_subclass_may_pass_its_keywords_on():
+    class Logged(SplineFLM):
+        def fit(self, **keywords):
+            return super().fit(**keywords)
+
+    assert Logged(*daily()).fit(penalty=0.5).penalties["penalty"] == 0.5

@@ -97,7 +97,7 @@ def test_each_predictor_has_its_own_penalties(study, kind, method):
     if method == "cv":
         start = model.fit().penalties
         given = {name: start[name] for name in chosen}
-        assert model.fit(**chosen).risk_bounds().iloc[0] <= model.fit(**given).risk_bounds().iloc[0]
+        assert model.fit(**chosen).risk_bounds().iloc[0] < model.fit(**given).risk_bounds().iloc[0]
 
 
 @pytest.mark.parametrize("terms", ["age * C(sex)", "np.log(age) + sex", "center(age) + I(age**2)"])

@@ -1,0 +1,52 @@
+"""Several terms are tuned to the optimum of their joint criterion."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from dense import gaussian_fit, regression
+from scipy.optimize import minimize
+
+from fdaext import FitWarning, SplineFLM
+from fdaext.core.backfit import backfit
+from fdaext.core.problem import ProblemRows
+from fdaext.core.ridge import Prior
+from fdaext.estimators import penalised
+from fdaext.estimators.spline import Smoothing
+
+COLUMNS = [slice(0, 6), slice(6, 12)]
+RIDGES = [Smoothing(Prior.proper(np.eye(6)), None)] * 2
+
+
+@pytest.mark.parametrize("method", ["reml", "gcv", "cv"])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_joint_optimum_is_found(method, seed):
+    design, y, problem = regression(30, 12, seed, noise=1)
+
+    def criterion(log_penalties):
+        covariance = np.diag(np.repeat(np.exp(-log_penalties), 6)) / (29 if method == "cv" else 30)
+        fit = gaussian_fit(design, y, covariance)
+        residuals, leverage = (
+            y - design @ fit["slope"],
+            ((design @ fit["covariance"]) * design).sum(1),
+        )
+        if method == "reml":
+            return fit["reml"]
+        left = 1 - 1 / 30 - (leverage if method == "cv" else leverage.mean())
+        return 30 * np.log(np.mean((residuals / left) ** 2))
+
+    rows = ProblemRows(design, y, np.full((30, 1), 30**-0.5))
+    solution = penalised.fit_penalised(RIDGES, method, problem, COLUMNS, lambda: rows)
+    chosen = np.log([choice.values["penalty"] for choice in solution.choices])
+    best = minimize(criterion, chosen, method="Nelder-Mead").fun
+    assert solution.converged
+    assert criterion(chosen) - best < (1e-4 if method == "reml" else 0.02)
+
+
+def test_a_search_that_is_cut_short_says_so(monkeypatch):
+    design, y, _ = regression(30, 12)
+    monkeypatch.setattr(penalised, "backfit", partial(backfit, rounds=1))
+    with pytest.warns(FitWarning, match="did not converge"):
+        results = SplineFLM(y, {"a": design[:, :6], "b": design[:, 6:]}).fit()
+    assert not results.converged
+    assert "did not converge" in str(results.summary())
