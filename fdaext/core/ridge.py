@@ -78,7 +78,7 @@ class Ridge:
     def log_penalty_range(self) -> tuple[float, float]:
         """From next to no shrinkage up to no fit, always leaving one residual degree of freedom."""
         low, high = np.log(self._scale) + np.log([1e-20, 1e4])
-        if len(self.eigenvalues) >= self.dof:
+        if self.rank >= self.dof:
             grid = np.linspace(low, high, 200)
             left = self.dof - self.degrees_of_freedom(np.exp(grid))
             low = np.interp(min(1, self.dof / 2), left, grid)

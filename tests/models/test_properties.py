@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import daily
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -26,6 +26,7 @@ origins = st.floats(-1e4, 1e4)
     flips=st.tuples(signs, signs),
     shifts=st.tuples(origins, origins, origins),
 )
+@example(seed=1, n=9, points=8, scales=(1, 1, 1), flips=(-1, -1), shifts=(0, 0, 0))
 def test_predictions_ignore_units_origins_and_row_order(
     kind, seed, n, points, scales, flips, shifts
 ):
