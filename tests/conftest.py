@@ -31,7 +31,7 @@ def real(data_folder):
     """Reads a data set as its curves and a table of the other columns."""
 
     def read(name):
-        table = pd.read_csv(data_folder / f"{name}.csv")
+        table = pd.read_csv(next(data_folder.glob(f"{name}.csv*")))
         points = pd.to_numeric(table.columns, errors="coerce").to_numpy(float)
         on_grid = ~np.isnan(points)
         return FDataGrid(table.loc[:, on_grid].to_numpy(), points[on_grid]), table.loc[:, ~on_grid]

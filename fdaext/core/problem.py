@@ -21,14 +21,16 @@ class Problem:
     response: Array
     dof: int  # rows of data, less the unpenalised terms fitted out
     count: int
-    weight: float
+    weight: float  # the sum of the rows' own weights, by which penalties are scaled
     dispersion: float | None = None  # the variance of a row of weight 1, if it is known
 
     @classmethod
-    def from_products(cls, products: CrossProducts, covariates: int) -> "Problem":
+    def from_products(
+        cls, products: CrossProducts, covariates: int, weight: float | None = None
+    ) -> "Problem":
         rest = products.root[covariates:, covariates:]
         dof = products.count - 1 - covariates
-        return cls(rest[:, :-1], rest[:, -1], dof, products.count, products.weight)
+        return cls(rest[:, :-1], rest[:, -1], dof, products.count, weight or products.weight)
 
     def restricted(self, columns: slice) -> "Problem":
         return replace(self, design=self.design[:, columns])

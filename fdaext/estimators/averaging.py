@@ -84,7 +84,8 @@ def fit_average(
             root = shape.root / np.sqrt(penalty)
             factor = _factor(_products(problem.design @ root))
             roots.append(blas.dtrsm(np.sqrt(weight), factor, root, side=1))
-    return Solution(Estimate.from_root(problem, sum_of_roots(roots)), [x.choice for x in weighed])
+    estimate = Estimate.from_root(problem, sum_of_roots(roots))
+    return Solution(estimate, [item.choice for item in weighed], [item.prior for item in weighed])
 
 
 def _weigh(shapes: Sequence[Shape], period: float | None, problem: Problem) -> _Weighed:

@@ -6,7 +6,7 @@ complements with an outer penalty β. At α = β it minimises
 
     mean of (y − ⟨φ, X⟩_W − ⟨ψ, ℓX′⟩)² + β (‖φ‖²_W + ‖ψ‖²),    ⟨u, v⟩_W = ∫ uv + ℓ² ∫ u′v′.
 
-By default β and ℓ minimise REML + `LENGTH_COST` × log ℓ. For α ≠ β it is two ridge problems.
+By default β and ℓ minimise REML + `LENGTH_COST` × log ℓ^p. For α ≠ β it is two ridge problems.
 
 Along directions that are orthonormal in L² and have ∫(X^(p))² = d, the W product is diagonal with
 entries w = 1 + ℓ^(2p) d, and the product of the derivatives with entries l = ℓ^(2p) d. With

@@ -62,14 +62,15 @@ def fit_penalised(
     if len(penalties) == 1:
         tuned, converged = [penalties[0].tune(problem, method, rows)], True
         if tuned[0].estimate is not None:
-            return Solution(tuned[0].estimate, [tuned[0].choice])
+            return Solution(tuned[0].estimate, [tuned[0].choice], [tuned[0].prior])
     else:
         tuned, converged = backfit(problem, columns, [item.tune for item in penalties])
     choices = [item.choice for item in tuned]
     if len(penalties) > 1 and method != "reml":
         choices = _refined(problem, columns, penalties, choices, rows)
     values = [choice.values for choice in choices]
-    return Solution(estimate_at(problem, penalties, values, problem.weight), choices, converged)
+    estimate = estimate_at(problem, penalties, values, problem.weight)
+    return Solution(estimate, choices, [item.prior for item in tuned], converged)
 
 
 def estimate_at(

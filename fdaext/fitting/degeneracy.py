@@ -10,10 +10,7 @@ from fdaext.terms.layout import Layout
 def refuse_degenerate(products: CrossProducts, layout: Layout) -> None:
     names, root = layout.covariate_names, products.root
     count = len(names)
-    if products.count < count + 3:
-        raise ValueError(
-            f"{count} covariate columns need at least {count + 3} rows; got {products.count}."
-        )
+    refuse_few(products.count, layout, "rows")
     peaks = np.abs(root).max(axis=0) / np.sqrt(products.weight)
     # Centring leaves rounding errors in proportion to the mean.
     rounding = 1e-14 * np.abs(products.mean)
@@ -36,6 +33,14 @@ def refuse_degenerate(products: CrossProducts, layout: Layout) -> None:
             products.weight
         ):
             raise ValueError(f"The curves of {predictor.name} are collinear with the covariates.")
+
+
+def refuse_few(count: int, layout: Layout, what: str) -> None:
+    columns = layout.covariate_count
+    if count < columns + 3:
+        raise ValueError(
+            f"{columns} covariate columns need at least {columns + 3} {what}; got {count}."
+        )
 
 
 def _refuse_extreme(name: str, spread: float) -> None:

@@ -12,6 +12,7 @@ from fdaext.core.estimate import Estimate
 from fdaext.core.problem import Problem, covariate_inverse
 from fdaext.core.products import CrossProducts
 from fdaext.core.solution import Choice
+from fdaext.fitting.dependence import Dependence
 from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.spaces.fourier import FourierSpace
 from fdaext.spaces.operators import smoothness_scale
@@ -28,10 +29,12 @@ class Fit:
     method: str
     response_name: str
     layout: Layout
-    products: CrossProducts
+    products: CrossProducts  # of the rows as the estimator saw them
+    plain_products: CrossProducts | None  # of the rows as they are, if that differs
+    dependence: Dependence
     estimate: Estimate
     choices: tuple[Choice, ...]  # one for each predictor
-    log_weights: float  # their sum, for the likelihood
+    log_weights: float  # the log determinant of the errors' precision, over that of the noise
     dropped: int
     notes: tuple[str, ...]
     converged: bool
@@ -41,9 +44,19 @@ class Fit:
     def covariates(self) -> int:
         return len(self.layout.covariate_names)
 
+    @property
+    def moments(self) -> CrossProducts:
+        return self.plain_products or self.products
+
     @cached_property
     def problem(self) -> Problem:
-        return Problem.from_products(self.products, self.covariates)
+        return Problem.from_products(self.products, self.covariates, self.moments.weight)
+
+    def curves(self, position: int) -> Problem:
+        """A predictor's coordinates as they are, with no covariate fitted out."""
+        problem = Problem.from_products(self.moments, 0)
+        own = self.slope_rows(position)
+        return problem.restricted(slice(own.start - 1, own.stop - 1))
 
     @cached_property
     def df_model(self) -> float:
@@ -64,7 +77,14 @@ class Fit:
 
     @property
     def rsquared(self) -> float:
-        return 1 - self.ssr / float(np.sum(self.products.root[:, -1] ** 2))
+        squares = self.ssr if self.plain_products is None else self._plain_squares
+        return 1 - squares / float(np.sum(self.moments.root[:, -1] ** 2))
+
+    @property
+    def _plain_squares(self) -> float:
+        own, contrast = self.moments, np.append(-self.parameters[1:], 1)
+        bias = (own.mean - self.products.mean) @ contrast
+        return float(np.sum((own.root @ contrast) ** 2) + own.weight * bias**2)
 
     @property
     def rsquared_adj(self) -> float:
@@ -78,7 +98,7 @@ class Fit:
 
     def information_criterion(self, cost: float) -> float:
         """With this `cost` for each degree of freedom, the intercept's included."""
-        return -2 * self.llf + cost * (self.df_model + 1)
+        return -2 * self.llf + cost * (self.df_model + 1 + self.dependence.estimated)
 
     @property
     def searched(self) -> int:
@@ -113,9 +133,10 @@ class Fit:
 
     @property
     def tolerance(self) -> Tolerance:
-        per_row = self.products.count / self.products.weight
-        variance = float(np.sum(self.products.root[:, -1] ** 2)) / self.products.weight
-        return Tolerance(self.parameters[1 + self.covariates :], self.scale * per_row, variance)
+        own = self.moments
+        noise = self.scale * (own.count / own.weight + (self.dependence.ratio or 0))
+        variance = float(np.sum(own.root[:, -1] ** 2)) / own.weight
+        return Tolerance(self.parameters[1 + self.covariates :], noise, variance)
 
     def slope_rows(self, position: int) -> slice:
         """Where a predictor's slope is among the centred parameters."""

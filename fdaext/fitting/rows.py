@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fdaext._base import Array
+from fdaext.fitting.dependence import Correlated, Replicates
 from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.parallel import fold_chunks
@@ -34,6 +35,7 @@ class Rows:
         self._checksum = np.zeros(0)
         self._response = 0  # the one that `fold` and `to_coordinates` show
         self._weights = dataset.weights
+        self.dependence: Replicates | Correlated | None = None
 
     def first_pass(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T]
@@ -44,21 +46,20 @@ class Rows:
         """
         width = sum(encoder.map.first.shape[1] for encoder in self._encoders)
         small = 8 * width * len(self.dataset.responses) <= KEPT_BYTES
-        blocks: list[Block] = []
-
-        def keep_and_visit(block: Block) -> T:
-            blocks.append(block)
-            return visit(block)
-
-        keep = small and not any(map(is_dask, self._values))
-        outcome = self._read(keep_and_visit if keep else visit, merge, draws=True)
-        self._checksum, self._blocks = outcome.checksum, blocks if keep else None
+        keep = small or self.dataset.serial
+        outcome = self._read(
+            lambda block: (visit(block), [block] * keep),
+            lambda first, second: (merge(first[0], second[0]), first[1] + second[1]),
+            draws=True,
+        )
+        visited, blocks = outcome.visited
+        self._checksum, self._blocks = outcome.checksum, blocks or None
         if not np.isfinite(self._checksum).all():
             remedy = (
                 'Use missing="drop" to leave out those rows, or missing="impute" to recover them.'
             )
             refuse_non_finite(self.dataset.curves, remedy)
-        return outcome.visited, [item.values for item in outcome.drawn]
+        return visited, [item.values for item in outcome.drawn]
 
     def for_response(self, number: int) -> "Rows":
         return self._changed(_response=number)
@@ -69,6 +70,13 @@ class Rows:
 
     def with_weights(self, weights: Array) -> "Rows":
         return self._changed(_weights=weights)
+
+    def with_dependence(self, dependence: Replicates | Correlated) -> "Rows":
+        return self._changed(dependence=dependence)
+
+    @property
+    def kept(self) -> bool:
+        return self._blocks is not None
 
     @property
     def responses(self) -> Array:
@@ -86,7 +94,7 @@ class Rows:
 
     @property
     def to_coordinates(self) -> Callable[[Array], Array]:
-        """The map from an raw table to [covariates, coordinates, response]."""
+        """The map from a raw table to [covariates, coordinates, response]."""
         steps = [
             (encoder.map.first.shape[1], encoder.map.second, item.constraint)
             for encoder, item in zip(self._encoders, self.predictors, strict=True)
@@ -131,6 +139,40 @@ class Rows:
     def collect(self, visit: Callable[[Block], Array]) -> Array:
         """The rows that `visit` makes of each block, stacked."""
         return np.concatenate(self.fold(lambda block: [visit(block)], operator.add))
+
+    def times(self, matrix: Array) -> Array:
+        """``table @ matrix`` for rows that are kept, without forming the coordinates."""
+        width = sum(encoder.map.first.shape[1] for encoder in self._encoders)
+        width += self.dataset.covariate_values.shape[1] + self.dataset.responses.shape[1]
+        raw = self.to_coordinates(np.eye(width)) @ matrix
+        assert self._blocks is not None
+        return np.concatenate([block.table @ raw for block in self._blocks])
+
+    def whole(self) -> Block:
+        return Block(0, self.collect(lambda block: block.table), self._weights)
+
+    def units(self, block: Block) -> Block:
+        """The independent rows that a block of all the rows, with any columns, amounts to."""
+        return block if self.dependence is None else self.dependence.units(block)
+
+    def fold_units(self, visit: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        if self.dependence is None:
+            return self.fold(visit, merge)
+        return visit(self.units(self.whole()))
+
+    def collect_units(self, visit: Callable[[Block], Array]) -> Array:
+        return np.concatenate(self.fold_units(lambda block: [visit(block)], operator.add))
+
+    def by_row(self, values: Array) -> Array:
+        """From a value for each unit."""
+        return values[self.dependence.codes] if isinstance(self.dependence, Replicates) else values
+
+    def by_unit(self, codes: Array) -> Array:
+        """From a code for each row."""
+        if not isinstance(self.dependence, Replicates):
+            return codes
+        first = np.unique(self.dependence.codes, return_index=True)[1]
+        return np.unique(codes[first], return_inverse=True)[1]
 
     def _changed(self, **attributes: Any) -> "Rows":
         rows = copy(self)

@@ -11,16 +11,21 @@ from typing import TypeVar
 import numpy as np
 
 from fdaext._base import Array
+from fdaext.core import leave_group_out
 from fdaext.core.estimate import Estimate
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
-from fdaext.core.problem import ProblemRows
+from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.products import CrossProducts
+from fdaext.fitting.dependence import weights_of
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.passes import Block
 
 T = TypeVar("T")
+
+# Rows whose errors are less correlated than this count as independent of each other.
+_FORGOTTEN = 0.1
 
 
 def on_problem_rows(
@@ -37,52 +42,76 @@ def centred_products(fit: Fit, rows: Rows, matrix: Array) -> Array:
     return rows.collect(lambda block: (block.table[:, :-1] - mean) @ matrix)
 
 
-def leverage(fit: Fit, rows: Rows) -> Array:
-    visit = partial(_leverage, fit.estimate)
-    return rows.collect(on_problem_rows(fit.products, fit.covariates, visit))
+def unit_residuals(fit: Fit, rows: Rows) -> Array:
+    """Weighted, for each independent unit."""
+    contrast = np.append(-fit.parameters[1:], 1)
+    mean = fit.products.mean
+    return rows.collect_units(lambda x: (x.table - mean) @ contrast * np.sqrt(weights_of(x)))
 
 
-def held_out_errors(fit: Fit, rows: Rows) -> Array:
-    """The weighted error in each row of the fit, at the same tuning, to all the other rows."""
-    visit = partial(held_out_residuals, fit.problem, parts=parts_of(fit.estimate))
-    return rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
+def unit_statistics(fit: Fit, rows: Rows) -> Array:
+    """The weighted residual and the leverage of each independent unit, in two rows."""
+    visit = partial(_residuals_and_leverage, fit.estimate)
+    return rows.collect_units(on_problem_rows(fit.products, fit.covariates, visit)).T
 
 
-def response_covariance(
-    fit: Fit, rows: Rows, noise: Sandwich, null_slope: Array | None = None
-) -> Array:
-    """The sandwich covariance of y's projections on the intercept and the products's rows.
+def held_out_errors(fit: Fit, rows: Rows, clusters: Array | None) -> Array:
+    """The error in each row of the fit, at the same tuning, to the rows independent of it."""
+    dependence = rows.dependence
+    codes = clusters if clusters is not None or dependence is None else dependence.codes
+    if dependence is None and codes is None:
+        visit = partial(held_out_residuals, fit.problem, parts=parts_of(fit.estimate))
+        errors = rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
+        return np.asarray(errors / np.sqrt(rows.weights))
+    whole = rows.whole()
+    if codes is None:
+        steps = np.log(_FORGOTTEN) / np.log(abs(fit.dependence.autocorrelation or 0) + 1e-300)
+        folds = leave_group_out.serial_folds(
+            len(whole.table), min(int(steps), len(whole.table) // 3)
+        )
+    else:
+        folds = leave_group_out.group_folds(codes)
+    working, plain = (
+        ProblemRows.from_table(fit.products, fit.covariates, block.table, block.weights)
+        for block in (
+            dependence.working(whole) if dependence else whole,
+            Block(0, whole.table, None),
+        )
+    )
+    return leave_group_out.held_out_errors(fit.problem, fit.estimate, working, plain, folds)
+
+
+def response_covariance(fit: Fit, rows: Rows, noise: Sandwich) -> Array:
+    """The sandwich covariance of y's projections on the intercept and the cross-products' rows.
 
     Every estimate is linear in those, so this one matrix serves them all. Under equal,
     independent errors it would be the noise variance times the identity.
     """
-    design = fit.problem.design
-    norms = np.linalg.norm(design, axis=0)
-    norms[norms == 0] = 1
-    to_root = np.linalg.pinv(design / norms, rcond=1e-12) / norms[:, None]
-    if null_slope is None:
-        scores = partial(
-            _scores, fit.estimate.coefficients, to_root, fit.estimate, noise.leverage_power
-        )
-        correction = noise.correction(fit.products.count, fit.df_resid)
-    else:
-        scores, correction = partial(_scores, null_slope, to_root, fit.estimate, 0), 1.0
-    visit, combine = on_problem_rows(fit.products, fit.covariates, scores), noise.sum_covariance
+    scores = partial(_scores, _to_root(fit.problem), fit.estimate, noise.leverage_power)
+    visit = on_problem_rows(fit.products, fit.covariates, scores)
+    clusters = rows.by_unit(noise.groups.codes) if noise.groups else None
     if noise.dependent:
-        return correction * combine(rows.collect(visit))
-    total: Array = rows.fold(lambda block: combine(visit(block)), operator.add)
-    return correction * total
+        total = noise.sum_covariance(rows.collect_units(visit), clusters)
+    else:
+        total = rows.fold_units(lambda x: noise.sum_covariance(visit(x), None), operator.add)
+    return noise.correction(fit.products.count, fit.df_resid) * total
 
 
-def _leverage(estimate: Estimate, rows: ProblemRows) -> Array:
-    own = np.einsum("ij,ij->i", rows.design @ estimate.inner, rows.design @ estimate.outer)
-    return np.asarray(rows.leverage + own)
+def _to_root(problem: Problem) -> Array:
+    """The map from a row of the design to its share in each row of the problem."""
+    norms = np.linalg.norm(problem.design, axis=0)
+    norms[norms == 0] = 1
+    return np.asarray(np.linalg.pinv(problem.design / norms, rcond=1e-12) / norms[:, None])
 
 
-def _scores(
-    slope: Array, to_root: Array, estimate: Estimate, power: float, rows: ProblemRows
-) -> Array:
-    residuals = rows.response - rows.design @ slope
-    if power:
-        residuals = residuals / above_zero(1 - _leverage(estimate, rows)) ** power
+def _residuals_and_leverage(estimate: Estimate, rows: ProblemRows) -> Array:
+    inner = rows.design @ estimate.inner
+    outer = inner if len(estimate.parts) == 1 else rows.design @ estimate.outer
+    leverage = rows.leverage + np.einsum("ij,ij->i", inner, outer)
+    return np.column_stack([rows.response - rows.design @ estimate.coefficients, leverage])
+
+
+def _scores(to_root: Array, estimate: Estimate, power: float, rows: ProblemRows) -> Array:
+    residuals, leverage = _residuals_and_leverage(estimate, rows).T
+    residuals = residuals / above_zero(1 - leverage) ** power
     return np.asarray(np.hstack([rows.base, rows.design @ to_root]) * residuals[:, None])

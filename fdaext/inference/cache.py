@@ -1,23 +1,28 @@
 """The lazy, cached quantities behind a results object."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
 from fdaext._base import Array
 from fdaext._base.threads import one_blas_thread
+from fdaext.fitting.dependence import Replicates
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inference import by_row, hypotheses
 from fdaext.inference.confounding import allow_for_confounding
 from fdaext.inference.covariance import EstimationError, error_after_tuning, error_at_tuning
+from fdaext.inference.linearity import linearity
 from fdaext.inference.sandwich import Sandwich
+from fdaext.inference.sign_flips import NullLaw
 
 # Each value that the data chose makes leave-one-out errors too small by about as much as this
 # many fitted parameters would make residuals. Checked by examples/benchmarks/band_coverage.py.
 _DF_PER_CHOICE = 1.0
+# Fewer groups have too few patterns of signs to reach p = 0.01, so the model must be trusted.
+_FEWEST_FLIPPED = 8
 
 
 @dataclass
@@ -26,7 +31,8 @@ class RowStatistics:
 
     sandwich: Array | None = None
     held_out: list[float] | None = None  # the mean squared error, and that mean's variance
-    no_effect: dict[str, list[float]] = field(default_factory=dict)  # by the positions tested
+    no_effect: dict[str, float] = field(default_factory=dict)  # p-values, by the positions tested
+    residuals: list[float] | None = None  # Durbin-Watson, skew and kurtosis
 
 
 class Inference:
@@ -60,13 +66,15 @@ class Inference:
         everyone = range(len(self.fit.choices))
         self.sandwich()
         self.prediction_error(0.05)
+        self.residual_moments()
         for tested in [everyone, *([j] for j in everyone)]:
             self.no_effect(list(tested))
         return self.known
 
     def drop_rows(self) -> None:
         self.complete()
-        vars(self).pop("centred_fit", None)
+        for name in ("centred_fit", "clusters", "held_out_errors"):
+            vars(self).pop(name, None)
         self._rows, self.assumed = None, replace(self.assumed, groups=None)
         self.fit = replace(self.fit, layout=self.fit.layout.anonymous())
 
@@ -80,64 +88,85 @@ class Inference:
                     error = allow_for_confounding(self.fit, error, self.sandwich())
             else:
                 error = error_after_tuning(self.fit, self.sandwich(), derivative)
-            self._errors[derivative] = replace(error, dof=self.assumed.dof(error.dof))
+            self._errors[derivative] = replace(error, dof=self.dof(error.dof))
         return self._errors[derivative]
+
+    def dof(self, df_resid: float, new_response: bool = False) -> float:
+        """The degrees of freedom of t intervals."""
+        dependence = self.fit.dependence
+        share = dependence.shares[new_response]
+        return max(min(self.assumed.dof(df_resid), share * df_resid), min(df_resid, 1))
+
+    @cached_property
+    def clusters(self) -> Array | None:
+        """A code for each row, if rows come in independent sets."""
+        if self.assumed.groups:
+            return self.assumed.groups.codes
+        return self.rows.dependence.codes if self.rows.dependence else None
+
+    @cached_property
+    @one_blas_thread
+    def held_out_errors(self) -> Array:
+        return by_row.held_out_errors(self.fit, self.rows, self.clusters)
 
     @one_blas_thread
     def prediction_error(self, alpha: float) -> tuple[float, float]:
-        """The mean squared error on a new row, and an upper confidence limit for it."""
+        """The mean squared error on a row of a new group, and an upper confidence limit for it."""
         fit = self.fit
         if self.known.held_out is None:
-            count = fit.products.count
-            shares = self.rows.given_weights / self.rows.given_weights.mean()
-            squares = by_row.held_out_errors(fit, self.rows) ** 2 * shares / self.rows.weights
-            spread = self.assumed.sum_covariance(
-                (squares - squares.mean() * shares)[:, None]
-            ).item()
-            self.known.held_out = [float(squares.mean()), spread / count / (count - 1)]
+            shares, clusters = self.rows.given_weights, self.clusters
+            if isinstance(self.rows.dependence, Replicates):
+                shares = shares * self.rows.dependence.shares
+            shares = shares / shares.sum()
+            squares = self.held_out_errors**2
+            mean = float(shares @ squares)
+            count = len(shares) if clusters is None else clusters.max() + 1
+            spread = self.assumed.sum_covariance(((squares - mean) * shares)[:, None], clusters)
+            self.known.held_out = [mean, spread.item() * count / (count - 1)]
         mean, variance = self.known.held_out
         # A sample without large errors underrates their variance, so the Gaussian one is a floor.
-        dof = min(2 * mean**2 / variance, fit.df_resid) if variance > 0 else fit.df_resid
-        dof = max(self.assumed.dof(dof), 1)
+        dof = self.dof(fit.df_resid, new_response=True)
+        dof = max(min(2 * mean**2 / variance, dof) if variance > 0 else dof, 1)
         estimate = mean * (1 + 2 * _DF_PER_CHOICE * fit.searched / fit.problem.dof)
         return estimate, float(estimate * dof / special.chdtri(dof, 1 - alpha))
 
     @one_blas_thread
-    def no_effect(self, tested: list[int]) -> list[float]:
-        fit, key = self.fit, ",".join(map(str, tested))
+    def residual_moments(self) -> list[float] | None:
+        """Of the units' residuals. A file of the first format has none."""
+        if self.known.residuals is None and self._rows is not None:
+            residuals = by_row.unit_residuals(self.fit, self.rows)
+            centred = residuals - residuals.mean()
+            centred /= centred.std() + 1e-300
+            squares = centred * centred
+            steps = np.sum(np.diff(residuals) ** 2) / (residuals @ residuals + 1e-300)
+            self.known.residuals = [
+                float(x) for x in (steps, (squares * centred).mean(), (squares * squares).mean())
+            ]
+        return self.known.residuals
+
+    @one_blas_thread
+    def no_effect(self, tested: list[int]) -> float:
+        key = ",".join(map(str, tested))
         if key not in self.known.no_effect:
-            robust = self._null_sandwich if self.assumed.robust else None
-            outcome = hypotheses.no_effect(
-                fit.problem, fit.layout.columns, fit.scales(), tested, robust
-            )
-            self.known.no_effect[key] = list(outcome)
+            law = partial(NullLaw.of_rows, self.rows, noise=self.assumed, clusters=self._flipped)
+            self.known.no_effect[key] = hypotheses.no_effect(self.fit, tested, law)
         return self.known.no_effect[key]
 
     @one_blas_thread
-    def linearity(self) -> tuple[str, float, float]:
-        fit, data = self.fit, self.rows.dataset
-        everyone = range(len(fit.choices))
-        directions = hypotheses.signal_directions(
-            fit.problem, fit.layout.columns, fit.scales(), everyone
-        )
-        if self.assumed.dependent:  # such noise passes for signal, and the linear fit would hold it
-            directions = directions[:, : hypotheses.QUADRATIC_DIRECTIONS]
-        scores = by_row.centred_products(
-            fit, self.rows, np.pad(directions, ((fit.covariates, 0), (0, 0)))
-        )
-        return hypotheses.linearity(
-            self.rows.responses - fit.products.mean[-1],
-            data.covariate_values - fit.products.mean[: fit.covariates],
-            scores,
-            self.rows.weights,
-            self.assumed.sum_covariance if self.assumed.robust else None,
-        )
+    def linearity(self) -> hypotheses.HypothesisTest:
+        return linearity(self.fit, self.rows, self.assumed, self._flipped)
 
     def sandwich(self) -> Array | None:
         if self.assumed.robust and self.known.sandwich is None:
             self.known.sandwich = by_row.response_covariance(self.fit, self.rows, self.assumed)
         return self.known.sandwich
 
-    def _null_sandwich(self, slope: Array) -> Array:
-        own = slice(1 + self.fit.covariates, None)
-        return by_row.response_covariance(self.fit, self.rows, self.assumed, slope)[own, own]
+    @property
+    def _flipped(self) -> Array | None:
+        """The sets of units whose signs a test flips together."""
+        if self.clusters is None:
+            return None
+        codes = self.rows.by_unit(self.clusters)
+        count = codes.max() + 1
+        modelled = self.fit.dependence.ratio is not None and self.fit.dependence.groups == count
+        return None if count == len(codes) or (modelled and count < _FEWEST_FLIPPED) else codes

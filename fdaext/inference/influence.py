@@ -12,6 +12,8 @@ from fdaext.inference.cache import Inference
 class Influence:
     """How much each row moves the fit, with m or the penalties held at their chosen values.
 
+    Replicates each show the figures of their sample. Correlated rows are decorrelated first.
+
     Attributes
     ----------
     hat_matrix_diag : ndarray
@@ -26,8 +28,8 @@ class Influence:
 
     def __init__(self, inference: Inference) -> None:
         fit, rows = inference.fit, inference.rows
-        self._index, leverage = rows.dataset.index, by_row.leverage(fit, rows)
-        weighted_residuals = inference.residuals * np.sqrt(rows.weights)
+        self._index = rows.dataset.index
+        weighted_residuals, leverage = map(rows.by_row, by_row.unit_statistics(fit, rows))
         terms, free = fit.df_model + 1, above_zero(1 - leverage)
         tiny = fit.problem.rounding
         without = np.maximum(fit.ssr - weighted_residuals**2 / free, tiny) / max(
@@ -37,7 +39,7 @@ class Influence:
         self.resid_studentized_internal = weighted_residuals / np.sqrt((fit.scale + tiny) * free)
         self.resid_studentized_external = weighted_residuals / np.sqrt(without * free)
         pull = np.sqrt(leverage.clip(0) / free)
-        threshold = 2 * np.sqrt(terms / len(leverage))
+        threshold = 2 * np.sqrt(terms / fit.products.count)
         self.dffits = self.resid_studentized_external * pull, threshold
         self.dffits_internal = self.resid_studentized_internal * pull, threshold
         distance = self.dffits_internal[0] ** 2 / terms

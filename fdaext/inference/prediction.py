@@ -11,7 +11,8 @@ from fdaext.fitting.fit import Fit
 from fdaext.inference import by_row
 from fdaext.inference.cache import Inference
 from fdaext.inputs.numbers import own_floats
-from fdaext.inputs.tables.index import common_index
+from fdaext.inputs.tables.groups import label_column, plain_labels
+from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.terms.layout import NewRows
 
 
@@ -26,6 +27,18 @@ class Prediction:
 
 def predicted(fit: Fit, new: NewRows) -> Any:
     return _times(fit, new, fit.parameters[:, None], with_variance=False)[:, 0]
+
+
+def group_effects(fit: Fit, groups: Any, index: Any, count: int) -> Array:
+    """The predicted intercept of each row's group: zero for one that the fit has not seen."""
+    known, column = fit.dependence, label_column(groups)
+    check_counts({"the curves": range(count), "groups": column})
+    common_index({"the curves": None if index is None else index.to_series(), "groups": groups})
+    if known.effects is None:
+        return np.zeros(count)
+    codes, found = pd.factorize(column)
+    positions = pd.Index(known.labels).get_indexer(plain_labels(found))
+    return np.asarray(np.append(known.effects, 0)[np.append(positions, -1)[codes]])
 
 
 def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Prediction:
@@ -48,7 +61,9 @@ def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Predi
         raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
     variance = (values[:, 1:-1] ** 2).sum(axis=1) + values[:, -1]
     mean, variance = np.asarray(np.stack([values[:, 0], variance]))
-    return Prediction(mean, variance, error.scale / precisions, error.dof, index)
+    noise = error.scale * (1 / precisions + (fit.dependence.ratio or 0))
+    dof = error.dof * fit.dependence.shares[1] / fit.dependence.shares[0]
+    return Prediction(mean, variance, noise, max(dof, min(error.dof, 2)), index)
 
 
 def _times(fit: Fit, new: NewRows, matrix: Array, with_variance: bool) -> Any:

@@ -1,6 +1,6 @@
 """What is assumed of the errors: equal and independent, or any of statsmodels' sandwiches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
+from fdaext.fitting.dependence import group_sums
 from fdaext.inputs.dataset import Dataset
+from fdaext.inputs.tables.groups import Groups, label_column
 from fdaext.inputs.tables.index import check_counts, common_index
 
 _KEYWORDS = {
@@ -24,7 +26,7 @@ class Sandwich:
     use_correction: bool = False
     maxlags: int | None = None
     clusters: int | None = None
-    groups: Array | None = None  # a code for each row; it goes when the rows go
+    groups: Groups | None = None  # they go when the rows go
 
     @classmethod
     def from_options(
@@ -39,8 +41,8 @@ class Sandwich:
         # The defaults are those of statsmodels' `fit`.
         correct = bool(keywords.get("use_correction", cov_type in ("HC1", "cluster")))
         if cov_type == "cluster":
-            groups = _group_codes(keywords.get("groups"), data)
-            return cls(cov_type, correct, clusters=int(groups.max()) + 1, groups=groups)
+            groups = _clusters(keywords.get("groups"), data)
+            return cls(cov_type, correct, clusters=len(groups.labels), groups=groups)
         lags = keywords.get("maxlags")
         if lags is not None:
             lags = min(options.whole("maxlags", lags, 0), len(data.responses) - 1)
@@ -70,19 +72,20 @@ class Sandwich:
         """The degrees of freedom of t intervals."""
         return min(self.clusters - 1, df_resid) if self.clusters else df_resid
 
-    @property
-    def sum_covariance(self) -> Callable[[Array], Array]:
-        """Maps scores, a row for each subject, to the covariance of their sum."""
-        from statsmodels.stats import sandwich_covariance as sandwich
-
+    def sum_covariance(self, scores: Array, clusters: Array | None) -> Array:
+        """The covariance of the sum of the rows of `scores`."""
         if self.cov_type == "HAC":
-            return lambda scores: sandwich.S_hac_simple(scores, self.maxlags)
-        if self.cov_type == "cluster":
-            return lambda scores: sandwich.S_crosssection(scores, self.groups)
-        return lambda scores: sandwich.S_white_simple(scores)
+            from statsmodels.stats.sandwich_covariance import S_hac_simple
+
+            return np.asarray(S_hac_simple(scores, self.maxlags))
+        if clusters is not None:
+            scores = group_sums(clusters, np.ones(len(scores)), scores)
+        return np.asarray(scores.T @ scores)
 
 
-def _group_codes(groups: Any, data: Dataset) -> Array:
+def _clusters(groups: Any, data: Dataset) -> Groups:
+    if groups is None and data.groups:
+        return data.groups
     if groups is None or np.ndim(groups) != 1:
         raise ValueError('cov_type="cluster" needs cov_kwds={"groups": a label for each row}.')
     if data.kept is not None and len(groups) == len(data.kept):
@@ -91,7 +94,4 @@ def _group_codes(groups: Any, data: Dataset) -> Array:
         )
     check_counts({"y": data.responses, "groups": groups})
     common_index({"the data": data, "groups": groups})
-    codes, found = pd.factorize(np.asarray(groups))
-    if codes.min() < 0 or len(found) < 2:
-        raise ValueError("groups must name at least two clusters, and have no missing label.")
-    return np.asarray(codes)
+    return Groups.of(label_column(groups))

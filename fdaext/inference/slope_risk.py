@@ -50,7 +50,7 @@ def worst_case(inference: Inference, smoothness: Any, radius: Any) -> dict[str, 
     if eigenvalues is None:
         eigenvalues = eigenvalue_estimates(fit.problem)
     # The fit's own residuals also hold whatever signal it leaves out.
-    noise = min(fit.scale, inference.error(0).scale) / fit.products.weight * fit.products.count
+    noise = min(fit.scale, inference.error(0).scale) / fit.problem.weight * fit.problem.count
     sequences = omega[:size], gamma[:size], eigenvalues[:size]
     lower = ellipsoid.minimax_lower(fit.products.count, *sequences, noise, radius)
     if choice.searched:

@@ -14,6 +14,7 @@ from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables import covariates as scalar
 from fdaext.inputs.tables.frames import as_pandas
+from fdaext.inputs.tables.groups import Groups, label_column
 from fdaext.inputs.tables.index import check_counts, common_index
 
 
@@ -31,11 +32,20 @@ class Dataset:
     index: Any  # pandas labels of the rows kept, if any input had labels
     kept: Array | None  # which of the rows passed these are, if some were dropped
     impute: bool
+    groups: Groups | None
+    serial: bool  # whether the errors of consecutive rows are correlated
     formula: ScalarTerms | None = None  # what made the covariates, if a formula did
 
 
 def check_dataset(
-    y: Any, curves: dict[str, Curves], beside: Any, covariates: Any, weights: Any, missing: str
+    y: Any,
+    curves: dict[str, Curves],
+    beside: Any,
+    covariates: Any,
+    weights: Any,
+    missing: str,
+    groups: Any,
+    serial: bool,
 ) -> Dataset:
     """`beside` holds the plain columns that stood beside the curves, if any."""
     if is_functional(y):
@@ -53,8 +63,11 @@ def check_dataset(
     precisions = (
         None if weights is None else own_floats(as_pandas(weights, "weights"), "weights").ravel()
     )
-    check_counts({"y": responses, "covariates": frame, "weights": precisions, **_described(curves)})
-    index = common_index({"y": y, "covariates": labelled, "weights": weights, **_described(curves)})
+    labels = None if groups is None else label_column(groups)
+    others = {**_described(curves), "groups": labels}
+    check_counts({"y": responses, "covariates": frame, "weights": precisions, **others})
+    others["groups"] = groups
+    index = common_index({"y": y, "covariates": labelled, "weights": weights, **others})
 
     for name, item in curves.items():
         _check_strays(item, responses, name)
@@ -64,6 +77,8 @@ def check_dataset(
         gaps["the covariates"] = frame.isna().to_numpy().any(axis=1)
     if precisions is not None:
         gaps["the weights"] = np.isnan(precisions)
+    if labels is not None:
+        gaps["the groups"] = labels.isna().to_numpy()
     if missing == "drop":  # otherwise the one pass over the curves finds their gaps
         gaps.update({name: _gappy(item) for name, item in _described(curves).items()})
     incomplete = np.logical_or.reduce(list(gaps.values()))
@@ -78,6 +93,7 @@ def check_dataset(
         responses = responses[kept]
         frame = None if frame is None else frame.iloc[positions]
         precisions = None if precisions is None else precisions[kept]
+        labels = None if labels is None else labels.iloc[positions]
         index = None if index is None else index[positions]
     if len(responses) < 3:
         dropped = "" if kept is None else f" after dropping {incomplete.sum()} with missing values"
@@ -100,6 +116,8 @@ def check_dataset(
         index=index,
         kept=kept,
         impute=missing == "impute",
+        groups=None if labels is None else Groups.of(labels),
+        serial=serial,
     )
 
 

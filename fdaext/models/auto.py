@@ -21,7 +21,7 @@ class AutoFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing, exclude
+    y, X, covariates, grid, weights, missing, exclude, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced.
     period : float or dict, optional
         If the curves are periodic, their period. Fourier priors then join the others.
@@ -80,5 +80,7 @@ class AutoFLM(PenalisedModel):
             for name, period in self._period.items()
         ]
         estimator = partial(fit_average, dictionaries, list(self._period.values()))
-        solved = self._solve(list(self._spaces.values()), estimator)
+        solved = self._solve(
+            self._reader_for(sandwich, tuned=True), list(self._spaces.values()), estimator
+        )
         return AutoResults(self._inference(solved, "weighted priors", sandwich))

@@ -10,14 +10,15 @@ import numpy as np
 from fdaext._base import Array, options, warn
 from fdaext.core.solution import Estimator
 from fdaext.fitting.fit import Fit
-from fdaext.fitting.loop import Solved, solve
+from fdaext.fitting.loop import Solved, describe_dependence, solve
 from fdaext.fitting.sample import Reader
 from fdaext.inference.cache import Inference
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.containers import unpack
 from fdaext.inputs.curves.placement import Placement, place
 from fdaext.inputs.dataset import Dataset, check_dataset
-from fdaext.inputs.formulas.split import split_formula
+from fdaext.inputs.formulas.split import split_formula, without_random_intercept
+from fdaext.inputs.tables.groups import Groups, from_table
 from fdaext.spaces.space import Domain, Space
 
 _NOT_CONVERGED = "The search did not converge, so the tuning may not be the best one."
@@ -30,6 +31,8 @@ class DataOptions(TypedDict, total=False):
     weights: Any
     missing: str
     exclude: Any
+    groups: Any
+    correlation: str | None
 
 
 class FunctionalModel:
@@ -47,13 +50,19 @@ class FunctionalModel:
         weights: Any = None,
         missing: str = "raise",
         exclude: Any = None,
+        groups: Any = None,
+        correlation: str | None = None,
     ) -> None:
+        serial = correlation is not None and bool(
+            options.one_of("correlation", correlation, ["ar1"])
+        )
         impute = options.one_of("missing", missing, ("raise", "drop", "impute")) == "impute"
         curves, beside = unpack(X, grid)
         self._names = list(curves)
         placements, excluded = self._placements(), self._each("exclude", exclude)
         curves = {k: place(curves[k], placements[k], excluded[k], impute, k) for k in curves}
-        self._reader = Reader(check_dataset(y, curves, beside, covariates, weights, missing))
+        data = check_dataset(y, curves, beside, covariates, weights, missing, groups, serial)
+        self._reader = Reader(data)
         self._response: int | None = None  # the column of y, once `each_response` has picked one
 
     @classmethod
@@ -63,30 +72,31 @@ class FunctionalModel:
         Parameters
         ----------
         formula : str
-            Curves enter by their bare name; the other terms are formulaic's.
+            Curves enter by their bare name, and ``(1 | ID)`` means ``groups="ID"``. The other
+            terms are formulaic's.
         data : DataFrame or dict
             Its columns may hold scikit-fda curves.
         **keywords
-            Passed to the model. Unlike in statsmodels, rows with missing values are dropped only
-            if ``missing="drop"``.
+            Passed to the model; `groups` may name a column. Unlike in statsmodels, rows with
+            missing values are dropped only if ``missing="drop"``.
 
         Returns
         -------
         model
         """
-        model = cls._from_terms(formula, data, None, keywords)
-        kept = model._data.kept
-        # Dropped rows may take a category with them, so the terms are learnt again without them.
-        return model if kept is None else cls._from_terms(formula, data, kept, keywords)
+        formula, groups = without_random_intercept(formula, keywords.get("groups"))
+        keywords["groups"] = from_table(groups, data)
+        hidden = groups if isinstance(groups, str) else None
 
-    @classmethod
-    def _from_terms(
-        cls, formula: str, data: Any, kept: Array | None, keywords: dict[str, Any]
-    ) -> Self:
-        y, curves, covariates, terms = split_formula(formula, data, kept)
-        model = cls(y, curves, covariates or None, **keywords)
-        model._reader = Reader(replace(model._data, formula=terms))
-        return model
+        def build(kept: Array | None) -> Any:
+            y, curves, covariates, terms = split_formula(formula, data, kept, hidden)
+            model = cls(y, curves, covariates or None, **keywords)
+            model._reader = Reader(replace(model._data, formula=terms))
+            return model
+
+        model: Self = build(None)
+        # Dropped rows may take a category with them, so the terms are learnt again without them.
+        return model if model._data.kept is None else build(model._data.kept)
 
     def each_response(self) -> list[Self]:
         """Split a model with several responses. The fits share one pass over the curves.
@@ -123,7 +133,16 @@ class FunctionalModel:
     def _domains(self) -> dict[str, Domain]:
         return {name: cast("Domain", item.domain) for name, item in self._data.curves.items()}
 
-    def _solve(self, spaces: Sequence[Space], estimator: Estimator) -> Solved:
+    def _reader_for(self, sandwich: Sandwich, tuned: bool) -> Reader:
+        """Clusters are the groups of a fit that tunes. Otherwise only its errors allow for them."""
+        data = self._data
+        if sandwich.groups is None or data.groups:
+            return self._reader
+        codes = sandwich.groups.codes
+        alone = Groups(np.arange(len(codes)), np.arange(len(codes)))
+        return Reader(replace(data, groups=sandwich.groups if tuned else alone))
+
+    def _solve(self, reader: Reader, spaces: Sequence[Space], estimator: Estimator) -> Solved:
         count = len(self._data.response_names)
         if self._response is None and count > 1:
             raise ValueError(
@@ -131,7 +150,7 @@ class FunctionalModel:
                 "responses use model.each_response() or a scikit-learn twin. A functional "
                 "response cannot be fitted."
             )
-        return solve(self._reader.read(spaces, self._response or 0), estimator)
+        return solve(reader.read(spaces, self._response or 0), estimator)
 
     def _sandwich(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Sandwich:
         return Sandwich.from_options(cov_type, cov_kwds, self._data)
@@ -144,9 +163,11 @@ class FunctionalModel:
             response_name=data.response_names[self._response or 0],
             layout=sample.layout,
             products=sample.products,
+            plain_products=sample.decorrelated and sample.moments,
+            dependence=describe_dependence(solved),
             estimate=solution.estimate,
             choices=tuple(solution.choices),
-            log_weights=float(np.log(sample.rows.weights).sum()),
+            log_weights=sample.log_weights,
             dropped=0 if data.kept is None else int(np.sum(~data.kept)),
             notes=(*solution.notes, *([] if solution.converged else [_NOT_CONVERGED])),
             converged=solution.converged,

@@ -41,6 +41,12 @@ class CircularFLM(FunctionalModel):
         What to do about NaN. ``"impute"`` recovers gaps in curves, and drops rows that lack y.
     exclude : list of (start, end), or dict of such lists, optional
         Stretches of t to ignore, in the fit and in new curves. The slope is zero there.
+    groups : array_like, optional
+        A label for each row. If every group has a single response its rows are replicate scans,
+        which count once; otherwise each group gets a random intercept. By default, replicates
+        are searched for.
+    correlation : "ar1", optional
+        The errors of consecutive rows are autoregressive, within groups if there are any.
     period : float or dict, optional
         By default a Fourier basis's own, or the length of a ``domain_range`` wider than the grid.
         Otherwise the span of an even grid, plus one step unless the last column repeats the first.
@@ -120,6 +126,7 @@ class CircularFLM(FunctionalModel):
             What bands, intervals and tests assume of the errors.
         cov_kwds : dict, optional
             ``maxlags`` for HAC, ``groups`` for clusters, and ``use_correction`` for either.
+            If anything is tuned, clusters also act as the model's `groups`.
 
         Returns
         -------
@@ -140,9 +147,10 @@ class CircularFLM(FunctionalModel):
         most = list(map(self._resolvable, self._domains, rules))
         count = len(self._data.responses)
         sizes = np.minimum([rule.first_size(_FIRST_SIZE, count) for rule in rules], most)
+        reader = self._reader_for(sandwich, tuned=any(rule.m is None for rule in rules))
         while True:
             spaces = [FourierSpace(size) for size in sizes.tolist()]
-            solved = self._solve(spaces, partial(fit_circular, rules))
+            solved = self._solve(reader, spaces, partial(fit_circular, rules))
             choices = solved.solution.choices
             cramped = [
                 rule.may_grow and size - _NEAR_THE_END < (choice.dimension or 0) and size < limit

@@ -18,7 +18,7 @@ class DerivativeFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing, exclude
+    y, X, covariates, grid, weights, missing, exclude, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The basis of the curves and the slope. By default that of an ``FDataBasis``, or up to 100
@@ -100,5 +100,8 @@ class DerivativeFLM(PenalisedModel):
             spectrum = derivative_spectrum(self._spaces[name], order)
             given = inner[name], outer[name], length[name]
             penalties.append(DoublePenalty(spectrum.directions, spectrum.roughness, order, *given))
-        solved = self._solve(list(self._spaces.values()), partial(fit_mas_pumo, penalties, method))
+        reader = self._reader_for(sandwich, tuned=any(item.free for item in penalties))
+        solved = self._solve(
+            reader, list(self._spaces.values()), partial(fit_mas_pumo, penalties, method)
+        )
         return DerivativeResults(self._inference(solved, method, sandwich))

@@ -25,7 +25,7 @@ class SplineFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing, exclude
+    y, X, covariates, grid, weights, missing, exclude, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines.
@@ -111,7 +111,10 @@ class SplineFLM(PenalisedModel):
                 f"The operator leaves {unpenalised} terms unpenalised, so the fit needs at least "
                 f"{needed} rows; got {len(self._data.responses)}. Use operator=0."
             )
-        solved = self._solve(list(self._spaces.values()), partial(fit_penalised, penalties, method))
+        reader = self._reader_for(sandwich, tuned=any(item.free for item in penalties))
+        solved = self._solve(
+            reader, list(self._spaces.values()), partial(fit_penalised, penalties, method)
+        )
         return FLMResults(self._inference(solved, method, sandwich))
 
 

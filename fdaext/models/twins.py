@@ -32,8 +32,9 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     grid: Any = None
     missing: str = "raise"
     exclude: Any = None
+    correlation: str | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit each column of y, in one pass over the curves.
 
         Parameters
@@ -45,6 +46,8 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight : array_like, optional
             Precisions, as in weighted least squares, not counts of repeats. A row of weight zero
             is left out.
+        groups : array_like, optional
+            A label for each row, as for the model.
 
         Returns
         -------
@@ -59,8 +62,10 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X = self._checked(X, reset=True, ensure_min_features=2, ensure_min_samples=3)
         parameters = self.get_params(deep=False)
         own = {name: parameters.pop(name) for name in _MODEL_PARAMETERS & set(parameters)}
-        X, y, sample_weight = _without_zero_weights(_without_fresh_index(X, y), y, sample_weight)
-        model = self._model(y, X, weights=sample_weight, **own)
+        weights, X, y, groups = _without_zero_weights(
+            sample_weight, _without_fresh_index(X, y), y, groups
+        )
+        model = self._model(y, X, weights=weights, groups=groups, **own)
         fits = [single.fit(**parameters) for single in model.each_response()]
         self.results_: Any = fits if len(y.shape) == 2 else fits[0]
         return self
@@ -118,11 +123,11 @@ def _without_fresh_index(X: Any, y: Any) -> Any:
     return X.set_axis(y.index) if fresh and made_up else X
 
 
-def _without_zero_weights(X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+def _without_zero_weights(weights: Any, X: Any, y: Any, groups: Any) -> tuple[Any, ...]:
     """Bagging gives weight zero to the rows that it did not draw."""
     drawn = np.asarray(1 if weights is None else weights) != 0
     if drawn.all() or drawn.shape != y.shape[:1]:
-        return X, y, weights
+        return weights, X, y, groups
     if not drawn.any():
         raise ValueError("The sample weights are all zero.")
 
@@ -135,7 +140,10 @@ def _without_zero_weights(X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
         return rows[positions] if view is None else view[positions].to_native()
 
     positions = np.flatnonzero(drawn)
-    return take(X), take(y), take(weights if _has_labels(weights) else np.asarray(weights))
+    weights, groups = (
+        x if x is None or _has_labels(x) else np.asarray(x) for x in (weights, groups)
+    )
+    return take(weights), take(X), take(y), None if groups is None else take(groups)
 
 
 def _holds_curves(X: Any) -> bool:
@@ -151,7 +159,7 @@ class CircularRegressor(_Regressor):
 
     Parameters
     ----------
-    period, grid, missing, exclude
+    period, grid, missing, exclude, correlation
         As for `CircularFLM`.
     method, penalty, m, m_max, risk, eigenvalues, decay, eta
         As for `CircularFLM.fit`.
@@ -181,7 +189,7 @@ class DerivativeRegressor(_Regressor):
 
     Parameters
     ----------
-    basis, order, grid, missing, exclude
+    basis, order, grid, missing, exclude, correlation
         As for `DerivativeFLM`.
     method, inner_penalty, outer_penalty, length_scale
         As for `DerivativeFLM.fit`.
@@ -208,7 +216,7 @@ class SplineRegressor(_Regressor):
 
     Parameters
     ----------
-    basis, operator, grid, missing, exclude
+    basis, operator, grid, missing, exclude, correlation
         As for `SplineFLM`.
     method, penalty
         As for `SplineFLM.fit`.
@@ -233,7 +241,7 @@ class AutoRegressor(_Regressor):
 
     Parameters
     ----------
-    period, grid, missing, exclude
+    period, grid, missing, exclude, correlation
         As for `AutoFLM`.
 
     Attributes

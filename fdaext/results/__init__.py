@@ -1,1 +1,1 @@
-"""Inference, risk, summaries, plots and storage: written once, computed only when asked for."""
+"""The public results classes, with their tables and plots."""

@@ -17,7 +17,7 @@ class FLMResults(Predictions, Figures):
 
     def __repr__(self) -> str:
         fit, names = self._fit, ", ".join(self._names)
-        return f"<{fit.model} results: {fit.response_name} on {names}, n = {fit.products.count}>"
+        return f"<{fit.model} results: {fit.response_name} on {names}, n = {fit.dependence.rows}>"
 
     def summary(
         self,
@@ -55,7 +55,10 @@ class FLMResults(Predictions, Figures):
         }
         tuning = {name: self._describe(j) for j, name in enumerate(names)}
         tests = {name: self.test_no_effect(name) for name in names}
-        return summarise(self, self._fit, tuning, tests, risks, yname, xname, title, alpha)
+        residuals = self._inference.residual_moments()
+        return summarise(
+            self, self._fit, residuals, tuning, tests, risks, yname, xname, title, alpha
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit, without the training rows, to a file that `fdaext.load` reads.

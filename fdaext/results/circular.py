@@ -51,8 +51,7 @@ class CircularResults(FLMResults):
         """
         fit = self._fit
         position = fit.layout.position(predictor)
-        problem = fit.problem.restricted(fit.layout.columns[position])
-        statistic, pvalue, _ = stationarity(problem, dimension_choice(fit, position).m)
+        statistic, pvalue, _ = stationarity(fit.curves(position), dimension_choice(fit, position).m)
         return HypothesisTest(f"{self._names[position]} is stationary", "chi2", statistic, pvalue)
 
     def _eigenvalues(self, position: int) -> Array:

@@ -103,7 +103,28 @@ class Estimates:
     @property
     def nobs(self) -> float:
         """The number of rows fitted."""
-        return float(self._fit.products.count)
+        return float(self._fit.dependence.rows)
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups or distinct samples; `nobs` if each row is its own."""
+        return self._fit.dependence.groups
+
+    @property
+    def group_variance(self) -> float:
+        """The variance of the groups' random intercepts; 0 if there are none."""
+        return self.scale * (self._fit.dependence.ratio or 0)
+
+    @property
+    def random_effects(self) -> pd.Series:
+        """The predicted intercept of each group, by its label."""
+        dependence = self._fit.dependence
+        return pd.Series(dependence.effects, dependence.labels, dtype=float).sort_index()
+
+    @property
+    def autocorrelation(self) -> float:
+        """That of consecutive errors under ``correlation="ar1"``; otherwise 0."""
+        return self._fit.dependence.autocorrelation or 0.0
 
     @property
     def df_model(self) -> float:
@@ -112,12 +133,12 @@ class Estimates:
 
     @property
     def df_resid(self) -> float:
-        """``nobs − 1 − df_model``."""
+        """``nobs − 1 − df_model``, with replicates counted once."""
         return self._fit.df_resid
 
     @property
     def ssr(self) -> float:
-        """The weighted sum of squared residuals."""
+        """The weighted sum of squared residuals, after decorrelating them."""
         return self._fit.ssr
 
     @property
@@ -142,13 +163,13 @@ class Estimates:
 
     @property
     def aic(self) -> float:
-        """Akaike's criterion, with ``df_model + 1`` parameters."""
+        """Akaike's criterion, with ``df_model + 1`` parameters and those of the correlation."""
         return self._fit.information_criterion(2)
 
     @property
     def bic(self) -> float:
-        """Schwarz's criterion, with ``df_model + 1`` parameters."""
-        return self._fit.information_criterion(math.log(self.nobs))
+        """Schwarz's criterion, with the same parameters as `aic`."""
+        return self._fit.information_criterion(math.log(self._fit.products.count))
 
     @property
     def cov_type(self) -> str:

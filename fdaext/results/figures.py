@@ -87,12 +87,12 @@ class Figures(Uncertainty):
         return plots.eigenvalues(ax, values, fit.layout.predictors[position], m)
 
     def plot_diagnostics(self, ax: Any = None) -> Any:
-        """Draw residuals against fitted values, normal quantiles and leverage; and Cook's D.
+        """Draw residuals against fitted values, quantiles, leverage and row order; and Cook's D.
 
         Parameters
         ----------
         ax : matplotlib Axes or array of them, optional
-            One to four, filled in that order.
+            One to five, filled in the order fitted values, quantiles, leverage, Cook's D, rows.
 
         Returns
         -------

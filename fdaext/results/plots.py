@@ -135,8 +135,9 @@ def eigenvalues(ax: Any, values: Array, predictor: Predictor, m: int | None) -> 
 
 def diagnostics(ax: Any, fitted: Array, influence: pd.DataFrame, response: str) -> Array:
     if ax is None:
-        figure, ax = plt.subplots(2, 2, figsize=(9, 7))
-        figure.subplots_adjust(0.09, 0.08, 0.98, 0.97, wspace=0.25, hspace=0.25)
+        figure, by_name = plt.subplot_mosaic("ab;cd;ee", figsize=(9, 9))
+        figure.subplots_adjust(0.09, 0.06, 0.98, 0.98, wspace=0.25, hspace=0.3)
+        ax = list(by_name.values())
     residuals, cook = influence["student_resid"].to_numpy(), influence["cooks_d"].to_numpy()
     count = len(residuals)
     normal = special.ndtri((residuals.argsort().argsort() + 0.5) / count)
@@ -145,6 +146,7 @@ def diagnostics(ax: Any, fitted: Array, influence: pd.DataFrame, response: str) 
         (normal, residuals, "normal quantile", "studentised residual"),
         (influence["hat_diag"].to_numpy(), residuals, "leverage", "studentised residual"),
         (np.arange(count), cook, "row", "Cook's distance"),
+        (np.arange(count), residuals, "row", "studentised residual"),
     ]
     worst = cook.argsort()[::-1]
     # A large sample is thinned, but keeps its most influential rows.

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fdaext._base.threads import one_blas_thread
-from fdaext.inference.prediction import predicted, prediction
+from fdaext.inference.prediction import group_effects, predicted, prediction
 from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.tables.groups import from_table
 from fdaext.results.estimates import Estimates
 from fdaext.terms.layout import NewRows
 
 
 class Predictions(Estimates):
-    def predict(self, X: Any = None, covariates: Any = None, *, grid: Any = None) -> Any:
+    def predict(
+        self, X: Any = None, covariates: Any = None, *, grid: Any = None, groups: Any = None
+    ) -> Any:
         """Predict the response of new curves.
 
         Parameters
@@ -24,6 +28,9 @@ class Predictions(Estimates):
             Needed if the fit has covariates.
         grid : array_like, optional
             The points of an array, if they are not those of the training curves.
+        groups : array_like or str, optional
+            A label for each row, or their column in X. Rows of a group that the fit has seen get
+            its `random_effects`. By default, predictions are for a new group.
 
         Returns
         -------
@@ -32,9 +39,12 @@ class Predictions(Estimates):
         """
         new = self._new_rows(X, covariates, grid)
         if new is None:
-            return self.fittedvalues
-        values = predicted(self._fit, new)
-        return values if new.index is None or is_dask(values) else pd.Series(values, new.index)
+            values, index = np.asarray(self.fittedvalues), self._inference.rows.dataset.index
+        else:
+            values, index = predicted(self._fit, new), new.index
+        if groups is not None:
+            values = values + group_effects(self._fit, from_table(groups, X), index, len(values))
+        return values if index is None or is_dask(values) else pd.Series(values, index)
 
     @one_blas_thread
     def get_prediction(
@@ -43,6 +53,7 @@ class Predictions(Estimates):
         """Predictions with intervals for the mean and for a new response.
 
         If the data chose m or a penalty, the intervals allow for that and for smoothing bias.
+        With groups, they are for a row of a new group.
 
         Parameters
         ----------

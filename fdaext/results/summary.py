@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
 from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.results.estimates import Estimates
@@ -16,7 +17,7 @@ from fdaext.spaces.operators import trends
 from fdaext.terms.slope import Predictor
 
 _RISK_MEANINGS = {
-    "prediction_mse": "leave-one-out, after tuning",
+    "prediction_mse": "held out, after tuning",
     "prediction_mse_upper": "{level:g}% upper limit",
     "variance": "of the slope, in the risk norm",
     "bias_bound": "squared, over the ellipsoid",
@@ -29,6 +30,7 @@ _RISK_MEANINGS = {
 def summarise(
     results: Estimates,
     fit: Fit,
+    residuals: list[float] | None,
     tuning: dict[str, dict[str, Any]],
     tests: dict[str, HypothesisTest],
     risks: dict[str, pd.Series],
@@ -45,7 +47,9 @@ def summarise(
             _pairs({**chosen, "P(no effect)": _pvalue(tests[name].pvalue)}, f"Slope of {name}")
         )
     summary.tables += [_coefficients(results, fit, xname, alpha), _risks(risks, alpha)]
-    if notes := _notes(fit, results.cov_type):
+    if residuals:
+        summary.tables.append(_pairs(_residuals(fit, *residuals), "Residuals"))
+    if notes := _notes(fit, results.cov_type, residuals):
         summary.add_extra_txt([line for note in notes for line in textwrap.wrap(note, 78)])
     return summary
 
@@ -54,7 +58,7 @@ def _overview(results: Estimates, fit: Fit, yname: str | None) -> dict[str, Any]
     return {
         "Dep. Variable": yname or fit.response_name,
         "Method": fit.method,
-        "No. Observations": fit.products.count,
+        "No. Observations": fit.dependence.rows,
         "Df Model": results.df_model,
         "Df Residuals": f"{round(results.df_resid, 1):.12g}",
         "Covariance Type": results.cov_type,
@@ -64,6 +68,26 @@ def _overview(results: Estimates, fit: Fit, yname: str | None) -> dict[str, Any]
         "Log-Likelihood": f"{results.llf:.2f}",
         "AIC": f"{results.aic:.1f}",
         "BIC": f"{results.bic:.1f}",
+        **_dependence(results, fit.dependence),
+    }
+
+
+def _dependence(results: Estimates, dependence: Dependence) -> dict[str, Any]:
+    items: dict[str, Any] = {"No. Samples": dependence.groups} if dependence.replicates else {}
+    if dependence.ratio is not None:
+        items |= {"No. Groups": dependence.groups, "Group Variance": results.group_variance}
+    if dependence.autocorrelation is not None:
+        items["Autocorrelation"] = f"{dependence.autocorrelation:.3f}"
+    return items
+
+
+def _residuals(fit: Fit, durbin_watson: float, skew: float, kurtosis: float) -> dict[str, Any]:
+    jarque_bera = fit.products.count / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    return {
+        "Durbin-Watson": f"{durbin_watson:.3f}",
+        "Prob(JB)": _pvalue(np.exp(-jarque_bera / 2)),
+        "Skew": f"{skew:.3f}",
+        "Kurtosis": f"{kurtosis:.3f}",
     }
 
 
@@ -91,7 +115,7 @@ def _coefficients(results: Estimates, fit: Fit, xname: list[str] | None, alpha: 
     ]
     table = pd.concat(columns, axis=1).iloc[:count]
     rows = [
-        [str(name), _text(value), _text(se), _text(t), f"{p:.3f}", _text(low), _text(high)]
+        [str(name), _text(value), _text(se), _text(t), _pvalue(p), _text(low), _text(high)]
         for name, (value, se, t, p, low, high) in zip(
             xname or table.index, table.to_numpy(), strict=True
         )
@@ -115,11 +139,19 @@ def _risks(risks: dict[str, pd.Series], alpha: float) -> TextTable:
     return TextTable(list(rows.values()), ["value", "meaning"], "Risk")
 
 
-def _notes(fit: Fit, cov_type: str) -> list[str]:
-    notes = list(fit.notes)
-    if cov_type in ("HAC", "cluster"):
+def _notes(fit: Fit, cov_type: str, residuals: list[float] | None) -> list[str]:
+    notes, dependence = list(fit.notes), fit.dependence
+    if dependence.replicates == "found":
         notes.append(
-            "The tuning and prediction_mse treat rows as independent, so both are optimistic."
+            f"Replicates were found: the {dependence.rows} rows are {dependence.groups} samples, "
+            "and each counts once. groups= overrules this."
+        )
+    # Without correlation, Durbin and Watson's statistic has the mean 2 and the variance 4 / n.
+    serial = residuals and residuals[0] < min(2 - 6 / np.sqrt(fit.products.count), 1.5)
+    if (serial or cov_type == "HAC") and dependence.autocorrelation is None:
+        notes.append(
+            "The tuning and prediction_mse treat consecutive rows as independent. If they are in "
+            'time order pass correlation="ar1", and if they come in sets pass groups=.'
         )
     if fit.dropped:
         notes.append(f"{fit.dropped} rows with missing values were dropped.")

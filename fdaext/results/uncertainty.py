@@ -84,7 +84,8 @@ class Uncertainty(Estimates):
     def test_no_effect(self, predictor: str | None = None) -> HypothesisTest:
         """Test that the curves, or those of one predictor, have no linear effect on y.
 
-        The test does not use the tuned fit, so tuning cannot inflate its level.
+        The test does not use the tuned fit, so tuning cannot inflate its level. Nor can
+        unequal variances.
 
         Parameters
         ----------
@@ -100,7 +101,7 @@ class Uncertainty(Estimates):
             range(len(layout.predictors)) if predictor is None else [layout.position(predictor)]
         )
         null = f"no effect of {', '.join(self._names[j] for j in tested)}"
-        return HypothesisTest(null, "log Bayes factor", *self._inference.no_effect(list(tested)))
+        return HypothesisTest.from_pvalue(null, self._inference.no_effect(list(tested)))
 
     def test_linearity(self) -> HypothesisTest:
         """Test the linear model against a curved link and quadratic terms in the curves.
@@ -109,7 +110,7 @@ class Uncertainty(Estimates):
         -------
         HypothesisTest
         """
-        return HypothesisTest("y is linear in the curves", *self._inference.linearity())
+        return self._inference.linearity()
 
     def get_influence(self) -> Influence:
         """Leverage, studentised residuals and Cook's distance for each training row.

@@ -18,6 +18,7 @@ from fdaext.core.solution import Choice
 from fdaext.estimators.averaging import AveragingChoice
 from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 from fdaext.estimators.mas_pumo import DerivativeChoice
+from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference, RowStatistics
 from fdaext.inference.sandwich import Sandwich
@@ -40,8 +41,12 @@ VERSION = 2
 _RECORDS: dict[str, tuple[type, str]] = {
     "fit": (
         Fit,
-        "model method response_name layout products estimate choices log_weights dropped notes "
-        "converged inflation",
+        "model method response_name layout products plain_products dependence estimate choices "
+        "log_weights dropped notes converged inflation",
+    ),
+    "dependence": (
+        Dependence,
+        "rows groups replicates ratio autocorrelation labels effects shares",
     ),
     "layout": (Layout, "predictors covariates formula"),
     "slope": (
@@ -68,7 +73,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "risk": (Risk, "omega order for_prediction"),
     "sandwich": (Sandwich, "cov_type use_correction maxlags clusters"),
-    "row statistics": (RowStatistics, "sandwich held_out no_effect"),
+    "row statistics": (RowStatistics, "sandwich held_out no_effect residuals"),
 }
 _KINDS = {record: kind for kind, (record, _) in _RECORDS.items()}
 

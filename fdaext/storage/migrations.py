@@ -15,11 +15,16 @@ def from_version_1(old: Document) -> Document:
         covariates=[_record("covariate", item) for item in old["covariates"]],
         formula=formula and _record("formula", formula, categories=_pairs(formula["categories"])),
     )
+    pvalues = {tested: pvalue for tested, (_, pvalue) in known["no_effect"].items()}
+    count = old["summary"]["count"]
+    unknown = dict.fromkeys(["replicates", "ratio", "autocorrelation", "labels", "effects"])
     fit = _record(
         "fit",
         old,
         layout=layout,
         products=_record("products", old["summary"]),
+        plain_products=None,
+        dependence=_record("dependence", unknown, rows=count, groups=count, shares=[1.0, 1.0]),
         estimate=_record("estimate", estimate, omitted_variance=estimate["crosstalk"]),
         choices=[_choice(old["model"], item) for item in old["choices"]],
         converged=True,
@@ -28,7 +33,9 @@ def from_version_1(old: Document) -> Document:
     return {
         "fit": fit,
         "assumed": _record("sandwich", old["noise"]),
-        "row_statistics": _record("row statistics", known, no_effect=_pairs(known["no_effect"])),
+        "row_statistics": _record(
+            "row statistics", known, no_effect=_pairs(pvalues), residuals=None
+        ),
     }
 
 

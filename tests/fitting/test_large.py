@@ -61,7 +61,12 @@ def test_spectra_match_a_dense_svd(real, name, response, offset, copies):
     kept = sizes**2 / (sizes**2 + len(y) * 1e-13)
     expected = y.mean() + scores @ (kept * ((y - y.mean()) @ scores))
     model = SplineFLM(
-        y, spectra, grid=grid, basis=BSplineBasis((grid[0], grid[-1]), 40), operator=0
+        y,
+        spectra,
+        grid=grid,
+        basis=BSplineBasis((grid[0], grid[-1]), 40),
+        operator=0,
+        groups=np.arange(len(y)),
     )
     assert np.abs(model.fit(penalty=1e-13).predict(spectra) - expected).max() < 1e-6 * y.std()
 

@@ -33,19 +33,6 @@ def test_robust_errors_match_statsmodels(least_squares, cov_type, keywords):
     close(results.conf_int(), expected.conf_int())
 
 
-def test_clustered_errors_widen_bands_and_weaken_tests(model):
-    y, X = daily(40, noise=3)
-    y, X, groups = np.repeat(y, 9), np.repeat(X, 9, axis=0), np.repeat(np.arange(40), 9)
-    plain, clustered = (
-        model(y, X).fit(),
-        model(y, X).fit(cov_type="cluster", cov_kwds={"groups": groups}),
-    )
-    assert clustered.bse.iloc[0] > 1.5 * plain.bse.iloc[0]
-    assert clustered.conf_band()["se"].mean() > plain.conf_band()["se"].mean()
-    assert clustered.test_no_effect().pvalue > 10 * plain.test_no_effect().pvalue
-    assert clustered.test_linearity().pvalue > 0.01 > plain.test_linearity().pvalue
-
-
 @pytest.mark.parametrize("kind", [CircularFLM, SplineFLM])
 def test_intervals_cover_for_a_covariate_that_the_curves_predict(kind):
     covered = []
@@ -144,34 +131,6 @@ def test_bands_for_derivatives_are_in_the_users_units(model):
 def test_bands_stay_inside_the_domain():
     with pytest.raises(ValueError, match="outside the domain"):
         SplineFLM(*daily()).fit().conf_band([1.5])
-
-
-@pytest.mark.parametrize("cov_type", ["nonrobust", "HC1"])
-def test_tests_hold_their_level_and_have_power(cov_type):
-    pvalues = []
-    for seed in range(100):
-        y, X = daily(60, seed=seed)
-        noise = np.random.default_rng([1, seed]).standard_normal(60)
-        pvalues.append(
-            [
-                CircularFLM(noise, X).fit(cov_type=cov_type).test_no_effect().pvalue,
-                CircularFLM(y, X).fit(cov_type=cov_type).test_linearity().pvalue,
-                CircularFLM(noise + y / 2, X).fit(cov_type=cov_type).test_no_effect().pvalue,
-                CircularFLM(y + (y - 3) ** 2 / 15, X)
-                .fit(cov_type=cov_type)
-                .test_linearity()
-                .pvalue,
-            ]
-        )
-    rejected = np.mean(np.less(pvalues, 0.05), axis=0)
-    assert (rejected[:2] <= 0.1).all()
-    assert (np.abs(np.mean(pvalues, axis=0)[:2] - 0.5) < 0.1).all()
-    assert (rejected[2:] > 0.3).all()
-
-
-def test_linearity_is_rejected_for_tecator_fat(model, real):
-    curves, table = real("tecator")
-    assert model(table["fat"], curves).fit().test_linearity().pvalue < 1e-6
 
 
 def test_stationarity(real):

@@ -88,7 +88,8 @@ def fit_projection(
         estimate = Estimate.from_root(problem, tuned[0].prior.flat)
     else:
         estimate = Ridge(problem, Prior.joint([item.prior for item in tuned])).estimate()
-    return Solution(estimate, [item.choice for item in tuned], converged)
+    choices, priors = [item.choice for item in tuned], [item.prior for item in tuned]
+    return Solution(estimate, choices, priors, converged)
 
 
 def _factor(problem: Problem, size: int) -> _Nested:

@@ -1,4 +1,4 @@
-"""The options of `CircularFLM.fit` for one predictor, and the solver calls that they stand for."""
+"""The options of `CircularFLM.fit` for one predictor, and the estimators that they stand for."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from typing import Any
 
 from fdaext._base import Array, limits, options
 from fdaext.core.problem import Problem, ProblemRows
+from fdaext.core.ridge import Prior
 from fdaext.core.solution import Solution, Tuned
 from fdaext.estimators.comte_johannes import sequences, series
 from fdaext.estimators.comte_johannes.choice import Risk
@@ -110,7 +111,7 @@ class Rule:
                 "Every eigenvalue is below the threshold 1/n of (1.4), so the slope is zero. That "
                 'threshold depends on the unit of X: rescale X, or use method="projection".'
             )
-        return Solution(estimate, [choice], notes=notes)
+        return Solution(estimate, [choice], [Prior.unpenalised(estimate.inner)], notes=notes)
 
     def _series_rule(self, problem: Problem, omega: Array, eigenvalues: Array) -> series.SeriesRule:
         n = problem.count

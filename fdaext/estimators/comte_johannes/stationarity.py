@@ -25,4 +25,4 @@ def stationarity(problem: Problem, m: int) -> tuple[float, float, float]:
     divergence = np.log(pooled / squares).sum() - np.log(spectrum.clip(1e-30)).sum()
     statistic = max(problem.dof - (2 * count + 5) / 6, 1) * divergence
     df = count * (count + 1) / 2 - len(members)
-    return float(statistic), float(special.chdtrc(df, statistic)), float(spectrum[0])
+    return float(statistic), max(float(special.chdtrc(df, statistic)), 1e-300), float(spectrum[0])

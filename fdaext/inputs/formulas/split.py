@@ -1,6 +1,7 @@
 """Split a formula and its data into the response, the curves and the covariate columns."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,24 @@ from fdaext.inputs.tables.covariates import describe
 from fdaext.inputs.tables.frames import named_columns
 from fdaext.inputs.tables.index import check_counts, common_index
 
+_RANDOM_INTERCEPT = re.compile(r"(?<![\w)])\(\s*1\s*\|\s*(`[^`]+`|[\w.]+)\s*\)")
+_RANDOM_TERM = re.compile(r"[~+]\s*\([^()`]*\|")
+
 
 def split_formula(
-    formula: str, data: Any, kept: Array | None = None
+    formula: str, data: Any, kept: Array | None, hidden: str | None
 ) -> tuple[Any, dict[str, Any], dict[str, Array], ScalarTerms]:
     """The response, the curves and the covariate columns by name, and how to make those again.
 
-    Levels and transforms are learnt from the `kept` rows; the others come back as NaN.
+    Levels and transforms are learnt from the `kept` rows; the others come back as NaN. The term "."
+    does not stand for the `hidden` column.
     """
     from formulaic import ModelSpec, SimpleFormula
 
     data = named_columns(data)
     if data is None:
         raise TypeError("data must be a table or a dict of columns.")
-    parsed = _parse(formula, list(data))
+    parsed = _parse(formula, [name for name in data if name != hidden])
     functional = {
         name for name in _variables([*parsed.lhs, *parsed.rhs], data) if holds_curves(data[name])
     }
@@ -58,6 +63,21 @@ def split_formula(
     y = {y.name: y.to_numpy()} if index is None else y.set_axis(index)
     columns = {name: covariates[name].to_numpy() for name in _identified(spec, covariates)}
     return y, curves, columns, terms
+
+
+def without_random_intercept(formula: str, groups: Any) -> tuple[str, Any]:
+    """The formula less lme4's term ``(1 | ID)``, and the groups."""
+    if not isinstance(formula, str):
+        return formula, groups
+    names = [name.strip("`") for name in _RANDOM_INTERCEPT.findall(formula)]
+    formula = _RANDOM_INTERCEPT.sub("1", formula)
+    twice = names and groups is not None and not (isinstance(groups, str) and groups == names[0])
+    if len(names) > 1 or twice or _RANDOM_TERM.search(formula):
+        raise ValueError(
+            "The only random effect is an intercept for one set of groups. Name their column "
+            'once, as (1 | ID) or as groups="ID".'
+        )
+    return formula, names[0] if names else groups
 
 
 def _parse(formula: str, names: list[str]) -> Any:

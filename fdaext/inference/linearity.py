@@ -1,0 +1,93 @@
+"""The test of linearity: add the square and cube of the fit, and products of leading components.
+
+The added terms depend on y only through the linear fit, so their F statistic has its law exactly if
+the errors are Gaussian and alike. Flipping signs needs neither, but has less power in small
+samples. So it takes over only where the errors are not known to be alike, or look as if they are
+not.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy import special
+
+from fdaext._base import Array
+from fdaext.fitting.dependence import weights_of
+from fdaext.fitting.fit import Fit
+from fdaext.fitting.rows import Rows
+from fdaext.inference import by_row
+from fdaext.inference.hypotheses import (
+    QUADRATIC_DIRECTIONS,
+    SMALLEST_PVALUE,
+    HypothesisTest,
+    signal_directions,
+)
+from fdaext.inference.sandwich import Sandwich
+from fdaext.inference.sign_flips import NullLaw
+from fdaext.inputs.passes import Block
+
+_NULL = "y is linear in the curves"
+# Variances look unequal if the residuals' sizes, less their top share, rise with leverage or change
+# with the fit by these z scores. They trade level for power in
+# examples/benchmarks/level_and_power.py.
+_CAPPED_SHARE, _LEVERAGE_Z, _FIT_Z = 0.15, 1.5, 2.2
+
+
+def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> HypothesisTest:
+    everyone = range(len(fit.choices))
+    directions = signal_directions(fit.problem, fit.layout.columns, fit.scales(), everyone)
+    # Dependent noise passes for signal, and the linear fit would hold it.
+    if noise.dependent and rows.dependence is None:
+        directions = directions[:, :QUADRATIC_DIRECTIONS]
+    scores = by_row.centred_products(fit, rows, np.pad(directions, ((fit.covariates, 0), (0, 0))))
+    scores /= scores.std(axis=0)
+
+    def independent(*columns: Array) -> Array:
+        units = rows.units(Block(0, np.column_stack(columns), rows.weights))
+        return np.asarray(units.table * np.sqrt(weights_of(units))[:, None])
+
+    covariates = rows.dataset.covariate_values - fit.products.mean[: fit.covariates]
+    table = independent(
+        np.ones(len(scores)), covariates, scores, rows.responses - fit.parameters[0]
+    )
+    basis, factor = np.linalg.qr(table[:, :-1])
+    projections = table[:, -1] @ basis
+    residuals = table[:, -1] - basis @ projections
+    index = scores @ np.linalg.solve(factor, projections)[1 + fit.covariates :]
+    index /= index.std() or 1
+    pairs = combinations_with_replacement(scores.T[:QUADRATIC_DIRECTIONS], 2)
+    terms = [index**2, index**3, *(first * second for first, second in pairs)]
+    room = (len(basis) - basis.shape[1]) // 2
+    if room < 1:
+        raise ValueError(f"{len(basis)} rows are too few to test linearity.")
+    added = independent(*terms[:room])
+    added, spreads, _ = np.linalg.svd(added - basis @ (basis.T @ added), full_matrices=False)
+    added = added[:, spreads > 1e-7 * abs(factor[0, 0])]
+    count, total = added.shape[1], residuals @ residuals
+    if not count or total <= 1e-20 * (projections @ projections):
+        return HypothesisTest(_NULL, "F", 0.0, 1.0)  # a linear fit is already exact
+
+    added *= np.where(residuals @ added < 0, -1, 1)  # as the seeded draws must not depend on signs
+    explained, dof = residuals @ added, len(basis) - basis.shape[1] - count
+    left = np.sum((residuals - added @ explained) ** 2) + 1e-250
+    statistic = float(explained @ explained / count / (left / dof))
+    pvalue = max(float(special.fdtrc(count, dof, statistic)), SMALLEST_PVALUE)
+    dependent = noise.dependent or clusters is not None
+    if dependent or noise.robust or _unequal(basis, residuals, independent(index)[:, 0]):
+        law = NullLaw.of_block(added, basis, residuals, noise, clusters)
+        flipped = law.pvalue(lambda x: (x**2).sum(axis=1), explained @ explained / total, pvalue)
+        if dependent or flipped > pvalue:
+            return HypothesisTest.from_pvalue(_NULL, flipped)
+    return HypothesisTest(_NULL, "F", statistic, pvalue)
+
+
+def _unequal(basis: Array, residuals: Array, fitted: Array) -> bool:
+    """Judged by the bulk of the rows: the few extreme ones are where curvature shows too."""
+    leverage = np.einsum("ij,ij->i", basis[:, 1:], basis[:, 1:])
+    sizes = np.abs(residuals) / np.sqrt((1 - leverage).clip(1e-10))
+    sizes = np.minimum(sizes, np.quantile(sizes, 1 - _CAPPED_SHARE))
+    table = np.array([sizes, np.log(leverage + 1e-3 * leverage.mean()), fitted])
+    table -= table.mean(axis=1, keepdims=True)
+    table /= np.linalg.norm(table, axis=1, keepdims=True) + 1e-300
+    with_leverage, with_fit = table[1:] @ table[0] * np.sqrt(len(sizes))
+    return bool(with_leverage > _LEVERAGE_Z or abs(with_fit) > _FIT_Z)
