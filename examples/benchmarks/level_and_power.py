@@ -1,4 +1,7 @@
-"""How often the tests reject at 5%: true nulls, and weak effects beside refund::pfr's test."""
+"""How often the tests reject at 5%: true nulls, and weak effects beside refund::pfr's test.
+
+Variances are equal, or grow with the signal or with the size of the curve.
+"""
 
 from itertools import product
 
@@ -11,8 +14,8 @@ from joblib import Parallel, delayed
 from fdaext import CircularFLM, SplineFLM, simulate
 
 SHAPES = (*simulate.SETTINGS, *settings.SLOPES)
-SIZES = (50, 200, 1000, 5000)
-NULL_RUNS, POWER_RUNS = 150, 50
+SIZES = (50, 200, 1000, 3000)
+NULL_RUNS, POWER_RUNS = 50, 50
 # n times the variance of the signal over that of the noise: where power is near one half.
 NONCENTRALITY = 8
 
@@ -35,12 +38,16 @@ def levels(shape, n):
     for run in range(NULL_RUNS):
         t, X, signal, noise = draw(shape, n, random)
         linear, uneven = (2, 7)[run % 2] * signal, noise * np.exp(signal / 2)
+        size = random.lognormal(0, 0.5, n)
+        sized = X * size[:, None]
         rows.append(
             {
                 "no effect": fit(shape, noise, X, t).test_no_effect().pvalue,
                 "linearity": fit(shape, linear + noise, X, t).test_linearity().pvalue,
-                "no effect, HC1": fit(shape, uneven, X, t, cov_type="HC1").test_no_effect().pvalue,
-                "linearity, HC1": fit(shape, linear + uneven, X, t, cov_type="HC1")
+                "no effect, by signal": fit(shape, uneven, X, t).test_no_effect().pvalue,
+                "linearity, by signal": fit(shape, linear + uneven, X, t).test_linearity().pvalue,
+                "no effect, by size": fit(shape, size * noise, sized, t).test_no_effect().pvalue,
+                "linearity, by size": fit(shape, size * (linear + noise), sized, t)
                 .test_linearity()
                 .pvalue,
             }
@@ -49,11 +56,14 @@ def levels(shape, n):
 
 
 def powers(shape, n):
-    random, problems = np.random.default_rng([2000, SHAPES.index(shape), n]), []
+    random, problems, curved = np.random.default_rng([2000, SHAPES.index(shape), n]), [], []
     for _ in range(POWER_RUNS):
         t, X, signal, noise = draw(shape, n, random)
         problems.append((t, X, np.sqrt(NONCENTRALITY / n) * signal + noise))
+        y = 2 * signal + np.sqrt(NONCENTRALITY / n) * signal**2 + noise
+        curved.append(fit(shape, y, X, t).test_linearity().pvalue)
     pvalues = {"fdaext": [fit(shape, y, X, t).test_no_effect().pvalue for t, X, y in problems]}
+    pvalues["linearity"] = curved
     if refund.available():
         pvalues["pfr"] = [fit.pvalue for fit in refund.pfr(problems)]
     return {"shape": shape, **(pd.DataFrame(pvalues) < 0.05).mean()}

@@ -1,0 +1,10 @@
+# refund's random-intercept fit to the repeated DTI visits, which the tests compare with.
+suppressMessages(library(refund))
+table <- read.csv(file.path(Sys.getenv("FDAEXT_DATA"), "suite", "dti_visits.csv.gz"))
+data <- data.frame(y = table$y, ID = factor(table$group))
+data$X <- as.matrix(table[grep("^X[0-9]", names(table))])
+run <- function() pfr(y ~ lf(X, k = 30, bs = "ps") + re(ID), data = data, method = "REML")
+fit <- run()
+print(mgcv::gam.vcomp(fit))
+print(summary(fit)$s.table)
+print(min(replicate(3, system.time(run())[["elapsed"]])))
