@@ -22,6 +22,7 @@ _WIDEST_GAP = 0.75  # the ratio of distances below which a gap counts, however u
 _PRACTICE_SHARE, _PRACTICE_CHANCE = 0.15, 1e-3
 _FALSE_FIND = 0.01  # otherwise, the chance of merging anything in a data set without replicates
 _NEARLY_ALL = 0.8
+_SCAN_REACH = 2.5  # scans lie within this many times the usual distance to the nearest row
 _FEWEST_SAMPLES = 5
 
 
@@ -109,7 +110,9 @@ def _scans(classes: Array, responses: Array, scores: Array) -> Array:
     gaps = _Gaps.of(probes, classes, scores)
     clear = gaps.unlikely(gaps.dimension, _PRACTICE_CHANCE)
     if clear.mean() < _NEARLY_ALL and _ties_are_scans(classes, responses, scores):
-        return classes
+        if not _is_rounded(responses):
+            return classes
+        return _linked(classes, scores, _SCAN_REACH * np.median(gaps.farther[:, 0]))
     if clear.sum() >= max(_PRACTICE_SHARE * len(probes), 4):
         inner, outer = np.median(gaps.inner[clear]), np.median(gaps.outer[clear])
         # If ties are nearly always scans, a worse scan is likelier than another sample.
@@ -144,6 +147,13 @@ def _ties_are_scans(classes: Array, responses: Array, scores: Array) -> bool:
     between = np.mean(np.diff(means[order], axis=0) ** 2, axis=0) / 2 - within * np.mean(1 / sizes)
     spreads = scores.var(axis=0)  # these weights undo `comparable`
     return bool(between.sum() > within.sum() / 2 or spreads @ between > spreads @ within)
+
+
+def _is_rounded(responses: Array) -> bool:
+    """Then two samples may still tie. The smallest step is up to four units of the last digit."""
+    steps = np.diff(np.unique(responses))
+    units = 12 * steps / steps.min()
+    return bool(np.abs(units - units.round()).max() < 0.01)
 
 
 def _linked(classes: Array, scores: Array, reach: float) -> Array:
