@@ -27,10 +27,11 @@ from fdaext.inference.sign_flips import NullLaw
 from fdaext.inputs.passes import Block
 
 _NULL = "y is linear in the curves"
-# Variances look unequal if the residuals' sizes, less their top share, rise with leverage or change
-# with the fit by these z scores. They trade level for power in
-# examples/benchmarks/level_and_power.py.
-_CAPPED_SHARE, _LEVERAGE_Z, _FIT_Z = 0.15, 1.5, 2.2
+# Variances look unequal if the residuals' sizes rise with leverage, or change with the fit, by
+# these z scores. They trade level for power in examples/benchmarks/level_and_power.py.
+_LEVERAGE_Z, _FIT_Z = 1.6, 1.8
+# Curvature shows in the few rows of most leverage too, so the largest sizes are capped for that.
+_CAPPED_SHARE = 0.15
 
 
 def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> HypothesisTest:
@@ -82,12 +83,11 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
 
 
 def _unequal(basis: Array, residuals: Array, fitted: Array) -> bool:
-    """Judged by the bulk of the rows: the few extreme ones are where curvature shows too."""
     leverage = np.einsum("ij,ij->i", basis[:, 1:], basis[:, 1:])
     sizes = np.abs(residuals) / np.sqrt((1 - leverage).clip(1e-10))
-    sizes = np.minimum(sizes, np.quantile(sizes, 1 - _CAPPED_SHARE))
-    table = np.array([sizes, np.log(leverage + 1e-3 * leverage.mean()), fitted])
+    capped = np.minimum(sizes, np.quantile(sizes, 1 - _CAPPED_SHARE))
+    table = np.array([capped, sizes, np.log(leverage + 1e-3 * leverage.mean()), fitted])
     table -= table.mean(axis=1, keepdims=True)
     table /= np.linalg.norm(table, axis=1, keepdims=True) + 1e-300
-    with_leverage, with_fit = table[1:] @ table[0] * np.sqrt(len(sizes))
+    with_leverage, with_fit = (table[:2] * table[2:]).sum(axis=1) * np.sqrt(len(sizes))
     return bool(with_leverage > _LEVERAGE_Z or abs(with_fit) > _FIT_Z)

@@ -272,3 +272,20 @@ def test_dti_visits_agree_with_refund(real):
         [results.group_variance**0.5, results.scale**0.5], [10.5, 5.28], 0.03
     )
     assert results.test_no_effect().pvalue < 0.005
+
+
+def test_a_series_is_held_out_in_blocks_with_the_rows_before_them():
+    y, X, z, design = sample(KINDS["ar1"])
+    results = CircularFLM(y, X, z, correlation="ar1").fit(m=3)
+    memory = int(np.log(0.1) / np.log(results.autocorrelation))
+    whiten = np.linalg.inv(np.linalg.cholesky(fitted_covariance(results, KINDS["ar1"])))
+    length, errors = max(memory // 2, 1), []
+    for start in range(0, N, length):
+        rest, own = (
+            np.r_[: max(start - memory, 0), start + length : N],
+            slice(start, start + length),
+        )
+        errors += list(
+            y[own] - design[own] @ np.linalg.lstsq((whiten @ design)[rest], (whiten @ y)[rest])[0]
+        )
+    close(results.risk_bounds()["prediction_mse"], np.mean(np.square(errors)))
