@@ -112,7 +112,10 @@ def _scans(classes: Array, responses: Array, scores: Array) -> Array:
     if clear.mean() < _NEARLY_ALL and _ties_are_scans(classes, responses, scores):
         if not _is_rounded(responses):
             return classes
-        return _linked(classes, scores, _SCAN_REACH * np.median(gaps.farther[:, 0]))
+        crowded = sizes > np.median(sizes)
+        return _linked(
+            classes, scores * crowded[:, None], _SCAN_REACH * np.median(gaps.farther[:, 0])
+        )
     if clear.sum() >= max(_PRACTICE_SHARE * len(probes), 4):
         inner, outer = np.median(gaps.inner[clear]), np.median(gaps.outer[clear])
         # If ties are nearly always scans, a worse scan is likelier than another sample.
