@@ -9,6 +9,10 @@ import numpy as np
 from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior, Ridge
 
+_MOST_ROUNDS = 30
+# Averages of priors change smoothly, and a last digit of their weights is worth no round.
+ROUGHLY = 0.01
+
 
 class HasPrior(Protocol):
     @property
@@ -22,21 +26,21 @@ def backfit(
     problem: Problem,
     columns: Sequence[slice],
     tuners: Sequence[Callable[[Problem], T]],
-    rounds: int = 30,
+    tolerance: float = 1e-4,
 ) -> tuple[list[T], bool]:
-    """Each term's outcome, and whether the fit stopped changing within the `rounds`."""
+    """Each term's outcome, and whether the fit settled to the `tolerance`, in residual lengths."""
     if len(tuners) == 1:
         return [tuners[0](problem.restricted(columns[0]))], True
     order = turn_order(problem, columns)
     tuned: dict[int, T] = {}
     fitted = np.zeros_like(problem.response)
-    for _ in range(rounds):
+    for _ in range(_MOST_ROUNDS):
         for j in order:
             others = {i: other.prior for i, other in tuned.items() if i != j}
             tuned[j] = tuners[j](given(problem, columns, others).restricted(columns[j]))
         left = given(problem, columns, {j: item.prior for j, item in tuned.items()}).response
         previous, fitted = fitted, problem.response - left
-        if converged := bool(np.linalg.norm(fitted - previous) <= 1e-4 * np.linalg.norm(left)):
+        if converged := bool(np.linalg.norm(fitted - previous) <= tolerance * np.linalg.norm(left)):
             break
     return [tuned[j] for j in range(len(tuners))], converged
 

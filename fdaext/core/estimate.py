@@ -49,4 +49,4 @@ class Estimate:
 
     def degrees_of_freedom(self, problem: Problem) -> float:
         """The trace of the hat matrix."""
-        return float(np.sum((problem.design @ self.inner) * (problem.design @ self.outer)))
+        return float(problem.trace(problem.design @ self.inner, problem.design @ self.outer).sum())

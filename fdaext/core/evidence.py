@@ -11,7 +11,7 @@ from fdaext._base.lapack import call
 from fdaext.core import criteria
 from fdaext.core.problem import Problem
 from fdaext.core.products import triangular_root
-from fdaext.core.ridge import Prior, Ridge
+from fdaext.core.ridge import Prior, Ridge, log_det
 
 # Penalties are relative to a kernel's trace. A kernel is a squared matrix, so rounding would show
 # below the first of them.
@@ -30,6 +30,12 @@ class Kernel:
 
     bordered: Array  # its upper triangle, with that part as one more column
     unreachable: float  # the rest's sum of squares, which is large and kept apart from rounding
+    scattered: Array  # the same covariance for `Problem.scatter`; empty if there is none
+
+    def plus(self, share: float, other: "Kernel") -> "Kernel":
+        """For the sum of the two priors; `other` has no response."""
+        scattered = self.scattered + share * other.scattered
+        return Kernel(self.bordered + share * other.bordered, self.unreachable, scattered)
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,12 @@ def reparametrised(problem: Problem, root: Array) -> Problem:
     """The problem for the weights z of a slope ``root @ z``. Rows past the z's are all zero."""
     design, response = problem.design @ root, problem.response
     if design[root.shape[1] :].any():
-        factor = triangular_root(np.column_stack([design, response]))
+        table = np.column_stack([design, response])
+        if problem.scatter is None:
+            factor = triangular_root(table)
+        else:
+            rotation, factor = np.linalg.qr(table)
+            problem = replace(problem, scatter=problem.scatter @ rotation)
         design, response = factor[:, :-1], factor[:, -1]
     return replace(problem, design=design, response=response)
 
@@ -91,7 +102,8 @@ def kernel(problem: Problem) -> Kernel:
     bordered = np.zeros((size + 1, size + 1), order="F")
     bordered[:-1, :-1] = blas.dsyrk(1.0, problem.design[:size].T, trans=1)
     bordered[:-1, -1], rest = problem.response[:size], problem.response[size:]
-    return Kernel(bordered, float(rest @ rest))
+    scores = np.zeros((0, 0)) if problem.scatter is None else problem.scatter @ problem.design
+    return Kernel(bordered, float(rest @ rest), scores @ scores.T)
 
 
 def evidence(problems: Sequence[Problem]) -> Evidence:
@@ -127,6 +139,9 @@ def kernel_evidence(problem: Problem, kernels: Sequence[Kernel]) -> Evidence:
     pivots = call("dpttrf", stacked.ravel(), (beside * inverse).ravel()[:-1], True, True)[0]
     pivots = pivots.reshape(stacked.shape)
     squares = reached / pivots[:, :, -1] + [[item.unreachable] for item in kernels]
-    log_det = np.log(pivots).sum(axis=2)
+    log_dets = np.log(pivots).sum(axis=2)
     log_penalties = np.log(traces[:, 0]) + _RELATIVE_LOG_PENALTIES
-    return Evidence(problem, log_penalties, squares, log_det, -rate(log_det))
+    for row, item in enumerate(kernels if problem.scatter is not None else ()):
+        scattered = np.linalg.eigvalsh(item.scattered).clip(0)
+        log_dets[row] -= log_det(scattered, np.exp(log_penalties[row]))
+    return Evidence(problem, log_penalties, squares, log_dets, -rate(log_dets))

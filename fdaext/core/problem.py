@@ -23,6 +23,9 @@ class Problem:
     count: int
     weight: float  # the sum of the rows' own weights, by which penalties are scaled
     dispersion: float | None = None  # the variance of a row of weight 1, if it is known
+    # ``scatter @ design`` is the part of the design that differences between replicates make. It
+    # has no response and no noise, so it counts as a penalty on the slope and not as data.
+    scatter: Array | None = None
 
     @classmethod
     def from_products(
@@ -30,7 +33,15 @@ class Problem:
     ) -> "Problem":
         rest = products.root[covariates:, covariates:]
         dof = products.count - 1 - covariates
-        return cls(rest[:, :-1], rest[:, -1], dof, products.count, weight or products.weight)
+        scatter = None if products.scatter is None else products.scatter[:, covariates:]
+        return cls(
+            rest[:, :-1],
+            rest[:, -1],
+            dof,
+            products.count,
+            weight or products.weight,
+            scatter=scatter,
+        )
 
     def restricted(self, columns: slice) -> "Problem":
         return replace(self, design=self.design[:, columns])
@@ -39,6 +50,13 @@ class Problem:
     def rounding(self) -> float:
         """A sum of squares that is zero but for rounding. It keeps logarithms finite."""
         return 1e-26 * float(self.response @ self.response) + 1e-250
+
+    def trace(self, first: Array, second: Array) -> Array:
+        """For each pair of columns of scores, their product over the rows that are data."""
+        products = np.einsum("ij,ij->j", first, second)
+        if self.scatter is not None:
+            products -= np.einsum("ij,ij->j", self.scatter @ first, self.scatter @ second)
+        return np.asarray(products)
 
     def residual_squares(self, coefficients: Array) -> float:
         residuals = self.response - self.design @ coefficients

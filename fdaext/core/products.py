@@ -25,6 +25,7 @@ class CrossProducts:
     weight: float  # the sum of the rows' weights
     mean: Array
     root: Array  # root.T @ root are the centred cross-products; triangular in the covariates
+    scatter: Array | None = None  # see `Problem.scatter`
 
 
 def cross_products(table: Array, weights: Array | None) -> CrossProducts:
@@ -57,6 +58,13 @@ def triangular_root(matrix: Array) -> Array:
     size, long = min(matrix.shape), len(matrix) >= _LONG_BLOCK
     packed = call("dgeqrt", min(16, size), matrix) if long else call("dgeqrf", matrix)
     return np.asarray(np.triu(packed[0][:size]))
+
+
+def root_inverse(root: Array) -> Array:
+    """The map from a row of the data to its share in each row of `root`."""
+    norms = np.linalg.norm(root, axis=0)
+    norms[norms == 0] = 1
+    return np.asarray(np.linalg.pinv(root / norms, rcond=1e-12) / norms[:, None])
 
 
 def _cholesky_root(centred: Array) -> Array | None:

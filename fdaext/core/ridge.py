@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag, lapack
@@ -14,6 +15,7 @@ from fdaext.core.problem import Problem
 
 # A direction with less than this share of the largest spread is taken not to vary at all.
 RANK_TOLERANCE = 1e-9
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Ridge:
             )
             response = response - self.flat_scores @ (response @ self.flat_scores)
         self.scores, sizes, self._rotation = _svd(problem.design @ self._root)
+        if self._flat.size:  # what the flat slopes leave of the curves may be rounding alone
+            sizes[sizes < _ROUNDING * np.linalg.norm(problem.design @ prior.root)] = 0
         self.eigenvalues: Array = sizes**2
         self.projections: Array = response @ self.scores
         self._unreachable = float(np.sum((response - self.scores @ self.projections) ** 2))
@@ -93,14 +97,25 @@ class Ridge:
         return np.asarray(penalties / (self.eigenvalues[:, None] + penalties))
 
     def degrees_of_freedom(self, penalties: Array) -> Array:
-        return np.asarray(self.kept(penalties).sum(axis=0))
+        return np.asarray(self._observed @ self.kept(penalties))
 
     def penalised_squares(self, penalties: Array) -> Array:
         return np.asarray(self._unreachable + self.projections**2 @ self.left(penalties))
 
     def log_det(self, penalties: Array) -> Array:
         """Of the response's covariance, in units of the noise variance."""
-        return np.asarray(np.log1p(self.eigenvalues[:, None] / penalties).sum(axis=0))
+        return log_det(self.eigenvalues, penalties) - log_det(self._scattered, penalties)
+
+    @cached_property
+    def _observed(self) -> Array:
+        return self.problem.trace(self.scores, self.scores)
+
+    @cached_property
+    def _scattered(self) -> Array:
+        if self.problem.scatter is None:
+            return np.zeros(0)
+        scores = self.problem.scatter @ self.scores * np.sqrt(self.eigenvalues)
+        return np.asarray(np.linalg.svd(scores, compute_uv=False) ** 2)
 
     def reml(self, penalties: Array) -> Array:
         squares = self.penalised_squares(penalties)
@@ -149,6 +164,10 @@ class Ridge:
 
         design, response = apply(self.problem.design), apply(self.problem.response)
         return replace(self.problem, design=design, response=response, dof=self.dof)
+
+
+def log_det(eigenvalues: Array, penalties: Array) -> Array:
+    return np.asarray(np.log1p(eigenvalues[:, None] / penalties).sum(axis=0))
 
 
 def _identified(design: Array, flat: Array) -> tuple[Array, Array]:

@@ -37,7 +37,7 @@ class Tuned:
 class Solution:
     estimate: Estimate
     choices: Sequence[Choice]  # one for each term
-    priors: Sequence[Prior]  # for each term, one that gives about this estimate
+    priors: Callable[[], Sequence[Prior]]  # for each term, one that gives about this estimate
     converged: bool = True
     notes: Sequence[str] = ()  # what the user should be warned of
 

@@ -8,13 +8,20 @@ slope at the penalty λ_k is the ridge fit b_k = (DᵀD + λ_k (A_k A_kᵀ)⁻¹
 log λ_k is its posterior mean, moved towards the choice of GCV. Shapes that adapt along t first
 learn a variance for each column of A_k, by a few steps towards their posterior mode.
 
+With several predictors, each is averaged in turn with the others' equivalent priors counted as
+noise. At the fixed point, each slope is the average for what the other slopes leave of y.
+
+Last, a ridge fit that leave-one-out errors tune guards against a misled likelihood. With a and r
+the two fits' held-out errors, s minimises ‖(1 − s) a + s r‖², and z is s over its standard error.
+The ridge fit gets the share s (1 − (3.5 / z)²), kept within [0, 1], if z exceeds 3.5.
+
 The constants were set on examples/benchmarks/scenarios.py and on random splits of real training
 rows.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import blas
@@ -22,13 +29,15 @@ from scipy.linalg import blas
 from fdaext._base import Array
 from fdaext._base.lapack import call
 from fdaext.core import criteria
-from fdaext.core.backfit import backfit
+from fdaext.core.backfit import ROUGHLY, backfit
 from fdaext.core.estimate import Estimate
 from fdaext.core.evidence import LARGEST_LOG_SIGNAL, evidence, rate, reparametrised
-from fdaext.core.mixture import Mixture, joint_mixture, normalised, sum_of_roots
+from fdaext.core.leave_one_out import held_out_residuals, parts_of
+from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem, ProblemRows
-from fdaext.core.ridge import Prior
+from fdaext.core.ridge import Prior, Ridge
 from fdaext.core.solution import Choice, Solution
+from fdaext.core.validation import validated_ridge
 from fdaext.terms.shapes import Shape
 
 # The log weight that a degree of freedom costs: real noise is not the model's, and plain
@@ -47,6 +56,10 @@ _LEARNING_STEPS = 4
 _LEARNING_COST = 0.5
 # Learnt variances flatter leave-one-out errors about as much as this many tuned values.
 _SEARCHED = 3
+# With more rows than this for each coordinate, the prior hardly matters and needs no guard.
+_GUARDED_ROWS = 8
+# The least z at which slopes in simulation keep their accuracy: a ridge slope is far rougher.
+_GUARD_Z = 3.5
 
 
 @dataclass(frozen=True)
@@ -56,12 +69,13 @@ class AveragingChoice(Choice):
 
 @dataclass(frozen=True)
 class _Weighed:
-    mixture: Mixture
-    choice: Choice
+    problem: Problem
+    inner: Array  # an average of ridge fits is one, with the average of their inverse Hessians
+    choice: AveragingChoice
 
-    @property
+    @cached_property
     def prior(self) -> Prior:
-        return self.mixture.prior
+        return equivalent_prior(self.problem, self.inner)
 
 
 def fit_average(
@@ -69,28 +83,46 @@ def fit_average(
     periods: Sequence[float | None],
     problem: Problem,
     columns: Sequence[slice],
-    _: Callable[[], ProblemRows],
+    read_rows: Callable[[], ProblemRows] | None,
 ) -> Solution:
-    """An average of ridge fits is itself one, with the average of their inverse Hessians."""
+    """The first shape of each dictionary is white noise. Without rows there is no guard."""
     tuners = [partial(_weigh, *pair) for pair in zip(dictionaries, periods, strict=True)]
-    weighed = backfit(problem, columns, tuners, rounds=3)[0]
-    mixtures = [item.mixture for item in weighed]
-    mixture = mixtures[0] if len(mixtures) == 1 else joint_mixture(mixtures)
-    roots = []
-    for shape, penalty, weight in zip(
-        mixture.shapes, mixture.penalties[:, 0], mixture.weights[:, 0], strict=True
-    ):
-        if weight > 1e-10:
-            root = shape.root / np.sqrt(penalty)
-            factor = _factor(_products(problem.design @ root))
-            roots.append(blas.dtrsm(np.sqrt(weight), factor, root, side=1))
-    estimate = Estimate.from_root(problem, sum_of_roots(roots))
-    return Solution(estimate, [item.choice for item in weighed], [item.prior for item in weighed])
+    weighed, converged = backfit(problem, columns, tuners, ROUGHLY)
+    choices = [item.choice for item in weighed]
+    if len(weighed) == 1:
+        estimate = Estimate.from_root(problem, weighed[0].inner)
+    else:
+        estimate = Ridge(problem, Prior.joint([item.prior for item in weighed])).estimate()
+    if read_rows and problem.count <= _GUARDED_ROWS * len(estimate.inner):
+        white = [
+            Prior.proper(shapes[0].atoms / np.linalg.norm(problem.design[:, own] @ shapes[0].atoms))
+            for shapes, own in zip(dictionaries, columns, strict=True)
+        ]
+        estimate, share = _guarded(problem, read_rows(), estimate, Prior.joint(white))
+        for choice in choices:
+            choice.path["weight"] *= 1 - share
+            choice.path["weight"][0] += share
+    return Solution(estimate, choices, lambda: [item.prior for item in weighed], converged)
+
+
+def _guarded(
+    problem: Problem, rows: ProblemRows, estimate: Estimate, white: Prior
+) -> tuple[Estimate, float]:
+    inner, errors = validated_ridge(problem, rows, white)
+    own = held_out_residuals(problem, rows, parts_of(estimate))[:, 0]
+    apart, noise = own - errors, min(own @ own, errors @ errors) / len(own) + problem.rounding
+    gain, doubt = own @ apart, _GUARD_Z * np.sqrt(noise * (apart @ apart))
+    if gain <= doubt:
+        return estimate, 0.0
+    share = min(float(gain / (apart @ apart) * (1 - (doubt / gain) ** 2)), 1)
+    roots = [np.sqrt(1 - share) * estimate.inner, np.sqrt(share) * inner]
+    return Estimate.from_root(problem, sum_of_roots(roots)), share
 
 
 def _weigh(shapes: Sequence[Shape], period: float | None, problem: Problem) -> _Weighed:
     roots = [shape.atoms for shape in shapes]
-    problems = [reparametrised(problem, root) for root in roots]
+    # Charged as if it were data, the scatter of replicates favours the shapes that avoid it.
+    problems = [reparametrised(replace(problem, scatter=None), root) for root in roots]
     costs = np.zeros(len(shapes))
     learnt = [j for j, shape in enumerate(shapes) if shape.log_variance_precision is not None]
     starts = _score([problems[j] for j in learnt])[1]
@@ -109,10 +141,12 @@ def _weigh(shapes: Sequence[Shape], period: float | None, problem: Problem) -> _
         "criterion": 2 * (log_weights.max() - log_weights),
         "weight": weights,
     }
-    mixture = Mixture(
-        list(map(Prior.proper, roots)), np.exp(log_penalties)[:, None], weights[:, None]
-    )
-    return _Weighed(mixture, AveragingChoice({}, path, _SEARCHED, period))
+    inners = []
+    for j in np.flatnonzero(weights > 1e-10).tolist():
+        size = np.exp(-log_penalties[j] / 2)
+        factor = _factor(_products(size * problems[j].design))
+        inners.append(blas.dtrsm(size * np.sqrt(weights[j]), factor, roots[j], side=1))
+    return _Weighed(problem, sum_of_roots(inners), AveragingChoice({}, path, _SEARCHED, period))
 
 
 def _score(problems: Sequence[Problem]) -> tuple[Array, Array, Array]:

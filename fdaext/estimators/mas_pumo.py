@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.evidence import Kernel, kernel, kernel_evidence, reparametrised
+from fdaext.core.evidence import kernel, kernel_evidence, reparametrised
 from fdaext.core.leave_one_out import Part, cv_score, held_out_weight
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
@@ -154,11 +154,11 @@ class DoublePenalty:
     def _likeliest_length(self, problem: Problem) -> tuple[float, Array]:
         own = reparametrised(problem, self.directions)
         plain, scores = kernel(own), own.design * np.sqrt(2 * self.roughness)
-        derivative = kernel(replace(own, design=scores, response=0 * own.response)).bordered
+        derivative = kernel(replace(own, design=scores, response=0 * own.response))
         log_lengths = self._log_lengths()
         lengths = np.exp(log_lengths)
         shares = lengths ** (2 * self.order)
-        kernels = [Kernel(plain.bordered + x * derivative, plain.unreachable) for x in shares]
+        kernels = [plain.plus(x, derivative) for x in shares]
         table = kernel_evidence(problem, kernels)
         allowed = table.df <= problem.dof - min(1, problem.dof / 2)
         criterion = np.where(allowed, table.reml + self._cost(lengths)[:, None], np.inf)

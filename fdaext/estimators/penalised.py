@@ -62,7 +62,7 @@ def fit_penalised(
     if len(penalties) == 1:
         tuned, converged = [penalties[0].tune(problem, method, rows)], True
         if tuned[0].estimate is not None:
-            return Solution(tuned[0].estimate, [tuned[0].choice], [tuned[0].prior])
+            return Solution(tuned[0].estimate, [tuned[0].choice], lambda: [tuned[0].prior])
     else:
         tuned, converged = backfit(problem, columns, [item.tune for item in penalties])
     choices = [item.choice for item in tuned]
@@ -70,7 +70,7 @@ def fit_penalised(
         choices = _refined(problem, columns, penalties, choices, rows)
     values = [choice.values for choice in choices]
     estimate = estimate_at(problem, penalties, values, problem.weight)
-    return Solution(estimate, choices, [item.prior for item in tuned], converged)
+    return Solution(estimate, choices, lambda: [item.prior for item in tuned], converged)
 
 
 def estimate_at(

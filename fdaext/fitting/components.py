@@ -22,7 +22,7 @@ from fdaext._base import Array
 from fdaext._base.lapack import call
 from fdaext.core import criteria
 from fdaext.core.problem import Problem
-from fdaext.core.products import CrossProducts
+from fdaext.core.products import CrossProducts, root_inverse
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.fitting.dependence import Correlated, group_sums, weights_of
 from fdaext.inputs.passes import Block
@@ -79,9 +79,7 @@ class Components:
         self, start: Correlated, moments: CrossProducts, sums: Array | None, whole: Block | None
     ) -> None:
         self.start, self._moments, self._unit = start, moments, np.sqrt(moments.weight)
-        norms = np.linalg.norm(moments.root, axis=0)
-        norms[norms == 0] = 1
-        self._inverse = np.linalg.pinv(moments.root / norms, rcond=1e-13) / norms[:, None]
+        self._inverse = root_inverse(moments.root)
         self._lags = [] if whole is None else self._lagged(whole)
         self._sums = np.zeros((0, len(moments.root) + 1))
         if sums is not None:

@@ -1,7 +1,8 @@
 """How rows depend on each other, and the independent *units* that they amount to.
 
 Replicates are scans of one sample, with one response. Each weighs 1/k among k, so that a sample
-counts once: the loss is that of its mean curve, plus the scatter of its scans along the slope.
+counts once: the loss is that of its mean curve, plus the scatter of its scans along the slope,
+which the tuning treats as a penalty.
 
 Correlated rows have errors of covariance σ² V, with V = W^(-1/2) R W^(-1/2) + θ Z Zᵀ. W holds the
 weights, Z the groups' indicators, and R the correlation ρ^lag within a group. Multiplied by a root
@@ -16,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from fdaext._base import Array
+from fdaext.core.products import CrossProducts, root_inverse, triangular_root
 from fdaext.inputs.passes import Block
 
 
@@ -52,6 +54,14 @@ class Replicates:
         weights = weights_of(self.working(block))
         totals = np.bincount(self.codes, weights)
         return Block(0, group_sums(self.codes, weights / totals[self.codes], block.table), totals)
+
+    def scatter(self, block: Block, products: CrossProducts) -> Array | None:
+        """See `Problem.scatter`. Copies have none."""
+        rows = block.table - self.units(block).table[self.codes]
+        rows *= np.sqrt(weights_of(self.working(block)))[:, None]
+        if np.abs(rows[:, :-1]).max() <= 1e-13 * np.abs(block.table[:, :-1]).max():
+            return None
+        return triangular_root(rows @ root_inverse(products.root))
 
 
 @dataclass(frozen=True)

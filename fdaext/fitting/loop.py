@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.core.problem import Problem, ProblemRows, covariate_inverse
+from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.solution import Estimator, Solution
 from fdaext.fitting.dependence import Correlated, Dependence, Replicates
+from fdaext.fitting.faint import without_chasing_rounding
 from fdaext.fitting.gaps import gap_weights
 from fdaext.fitting.sample import Sample
 from fdaext.inputs.passes import Block
@@ -55,7 +56,7 @@ def _with_correlation(sample: Sample, estimator: Estimator) -> Solved:
         solution = _solution(sample, estimator)
         visited.append(components.position(errors))
         tuned = any(choice.searched for choice in solution.choices)
-        errors = components.likeliest(plain, solution.priors, tuned, errors if number else None)
+        errors = components.likeliest(plain, solution.priors(), tuned, errors if number else None)
         # A discrete choice, such as m, may return to an earlier value.
         position = components.position(errors)
         if any(np.abs(earlier - position).max() < _SETTLED for earlier in visited[1:]):
@@ -64,7 +65,10 @@ def _with_correlation(sample: Sample, estimator: Estimator) -> Solved:
 
 
 def _solution(sample: Sample, estimator: Estimator) -> Solution:
-    return estimator(sample.problem, sample.layout.columns, sample.all_problem_rows)
+    def solve(problem: Problem) -> Solution:
+        return estimator(problem, sample.layout.columns, sample.all_problem_rows)
+
+    return without_chasing_rounding(solve, sample.problem, sample.layout)
 
 
 def _errors(solved: Solved) -> Array:
@@ -85,12 +89,10 @@ def _errors(solved: Solved) -> Array:
 
 
 def random_effects(sample: Sample, slopes: Array) -> Array | None:
-    errors, products, count = sample.rows.dependence, sample.products, sample.layout.covariate_count
+    errors = sample.rows.dependence
     if not (sample.components and isinstance(errors, Correlated)) or errors.codes is None:
         return None
-    contrast = np.append(-slopes, 1)
-    effects = covariate_inverse(products, count) @ products.root[:count, count:] @ contrast
-    return sample.components.effects(errors, products.mean, np.append(-effects, contrast))
+    return sample.components.effects(errors, sample.products.mean, sample.contrast(slopes))
 
 
 def describe_dependence(solved: Solved) -> Dependence:

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.parallel import fold_chunks
 from fdaext.inputs.passes import Block, Outcome, Pass
+from fdaext.spaces.sampling import CoordinateMap
 from fdaext.terms.layout import project
 from fdaext.terms.slope import Predictor
 
@@ -48,7 +50,7 @@ class Rows:
         small = 8 * width * len(self.dataset.responses) <= KEPT_BYTES
         keep = small or self.dataset.serial
         outcome = self._read(
-            lambda block: (visit(block), [block] * keep),
+            lambda block: (visit(block), [replace(block, curves=())] * keep),
             lambda first, second: (merge(first[0], second[0]), first[1] + second[1]),
             draws=True,
         )
@@ -139,6 +141,25 @@ class Rows:
     def collect(self, visit: Callable[[Block], Array]) -> Array:
         """The rows that `visit` makes of each block, stacked."""
         return np.concatenate(self.fold(lambda block: [visit(block)], operator.add))
+
+    def fold_curves(
+        self, slopes: Sequence[Array], visit: Callable[[Block], T], merge: Callable[[T, T], T]
+    ) -> T:
+        """Read the curves again. A table holds just their products with the `slopes`."""
+        encoders = []
+        for item, encoder, slope in zip(self.predictors, self._encoders, slopes, strict=True):
+            slope = slope if item.constraint is None else item.constraint @ slope
+            mapping = CoordinateMap(encoder.map.pull_back(slope[:, None]))
+            offset = None if encoder.offset is None else encoder.offset @ slope[:, None]
+            encoders.append(replace(encoder, map=mapping, offset=offset))
+
+        def own_response(block: Block) -> T:
+            width = block.table.shape[1] - self.dataset.responses.shape[1]
+            return visit(
+                replace(block, table=block.table[:, [*range(width), width + self._response]])
+            )
+
+        return self._changed(_encoders=tuple(encoders))._read(own_response, merge).visited
 
     def times(self, matrix: Array) -> Array:
         """``table @ matrix`` for rows that are kept, without forming the coordinates."""

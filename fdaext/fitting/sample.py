@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from fdaext._base import Array, limits
-from fdaext.core.problem import Problem, ProblemRows
+from fdaext.core.problem import Problem, ProblemRows, covariate_inverse
 from fdaext.core.products import CrossProducts, cross_products, merge
 from fdaext.fitting.components import Components, GroupSums
 from fdaext.fitting.degeneracy import refuse_degenerate, refuse_few
@@ -22,6 +22,9 @@ from fdaext.spaces.operators import smoothness_scale
 from fdaext.spaces.space import Space
 from fdaext.terms.layout import Layout
 from fdaext.terms.slope import Predictor
+
+# With more samples than this for each column, counting their scatter as data changes nothing.
+_SCATTER_MATTERS = 20
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,12 @@ class Sample:
         if isinstance(dependence, Replicates):
             weights = np.bincount(dependence.codes, weights * dependence.shares)
         return float(np.log(weights).sum()) - self.log_det
+
+    def contrast(self, slopes: Array) -> Array:
+        """The weights that turn a centred row into its residual."""
+        count, contrast = self.layout.covariate_count, np.append(-slopes, 1)
+        overlap = self.products.root[:count, count:] @ contrast
+        return np.append(-covariate_inverse(self.products, count) @ overlap, contrast)
 
     def all_problem_rows(self) -> ProblemRows:
         units, count = self.rows.units(self.rows.whole()), self.layout.covariate_count
@@ -199,4 +208,6 @@ def _sample(layout: Layout, rows: Rows, moments: CrossProducts, sums: Array | No
     if dependence:
         moments = replace(moments, count=dependence.count)
         refuse_few(moments.count, layout, "distinct samples")
+        if moments.count < _SCATTER_MATTERS * len(moments.mean):
+            moments = replace(moments, scatter=dependence.scatter(rows.whole(), moments))
     return Sample(layout, rows, moments)

@@ -14,8 +14,8 @@ from fdaext._base import Array
 from fdaext.core import leave_group_out
 from fdaext.core.estimate import Estimate
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
-from fdaext.core.problem import Problem, ProblemRows
-from fdaext.core.products import CrossProducts
+from fdaext.core.problem import ProblemRows
+from fdaext.core.products import CrossProducts, root_inverse
 from fdaext.fitting.dependence import weights_of
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
@@ -87,7 +87,7 @@ def response_covariance(fit: Fit, rows: Rows, noise: Sandwich) -> Array:
     Every estimate is linear in those, so this one matrix serves them all. Under equal,
     independent errors it would be the noise variance times the identity.
     """
-    scores = partial(_scores, _to_root(fit.problem), fit.estimate, noise.leverage_power)
+    scores = partial(_scores, root_inverse(fit.problem.design), fit.estimate, noise.leverage_power)
     visit = on_problem_rows(fit.products, fit.covariates, scores)
     clusters = rows.by_unit(noise.groups.codes) if noise.groups else None
     if noise.dependent:
@@ -95,13 +95,6 @@ def response_covariance(fit: Fit, rows: Rows, noise: Sandwich) -> Array:
     else:
         total = rows.fold_units(lambda x: noise.sum_covariance(visit(x), None), operator.add)
     return noise.correction(fit.products.count, fit.df_resid) * total
-
-
-def _to_root(problem: Problem) -> Array:
-    """The map from a row of the design to its share in each row of the problem."""
-    norms = np.linalg.norm(problem.design, axis=0)
-    norms[norms == 0] = 1
-    return np.asarray(np.linalg.pinv(problem.design / norms, rcond=1e-12) / norms[:, None])
 
 
 def _residuals_and_leverage(estimate: Estimate, rows: ProblemRows) -> Array:

@@ -129,10 +129,10 @@ def signal_directions(
     predictors: Sequence[int],
 ) -> Array:
     """Slopes, in columns, that span all the linear effect those predictors plausibly have."""
-    mixtures = weigh_priors(
+    weighed = weigh_priors(
         problem, [columns[j] for j in predictors], [scales[j] for j in predictors]
     )
-    priors = {j: mixture.prior for j, mixture in zip(predictors, mixtures, strict=True)}
+    priors = dict(zip(predictors, weighed, strict=True))
     ridge = Ridge(problem, embedded(problem, columns, priors))
     count = max(np.sum(ridge.eigenvalues > _FAINT_SIGNAL), QUADRATIC_DIRECTIONS)
     return ridge.directions[:, : min(count, ridge.rank, problem.dof // 2)]

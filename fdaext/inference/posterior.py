@@ -6,18 +6,18 @@ therefore measure the estimate against this posterior, which is the same whateve
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
 
 from fdaext._base import Array
 from fdaext.core import criteria
-from fdaext.core.backfit import backfit
+from fdaext.core.backfit import ROUGHLY, backfit, embedded
 from fdaext.core.evidence import Evidence
-from fdaext.core.mixture import Mixture, joint_mixture, normalised, sum_of_roots
+from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem
-from fdaext.core.ridge import Ridge
+from fdaext.core.ridge import Prior, Ridge
 from fdaext.terms.hilbert_scale import HilbertScale
 
 # Each prior's (decay, knee), from white noise to nearly band-limited. A slope with s derivatives
@@ -39,26 +39,58 @@ class Posterior:
     dof: float
 
 
+@dataclass(frozen=True)
+class _Term:
+    """One predictor's posterior, for a `problem` in which the others count as noise."""
+
+    problem: Problem
+    posterior: Posterior
+
+    @cached_property
+    def prior(self) -> Prior:
+        return equivalent_prior(self.problem, self.posterior.within)
+
+
 def slope_posterior(
     problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int = 0
 ) -> Posterior:
     """Priors too rough to have the `derivative` asked for are left out."""
-    if len(scales) == 1:
-        return _average(problem, *_weigh(problem, scales[0], derivative))
-    mixture = joint_mixture(weigh_priors(problem, columns, scales, derivative))
-    return _average(problem, mixture, [Ridge(problem, shape) for shape in mixture.shapes])
+    terms = _terms(problem, columns, scales, derivative)
+    if len(terms) == 1:
+        return terms[0].posterior
+    joint = Ridge(problem, Prior.joint([term.prior for term in terms])).estimate()
+    # Where one slope's priors disagree, the other slopes make up for it.
+    between = []
+    for j, term in enumerate(terms):
+        others = {k: other.prior for k, other in enumerate(terms) if k != j}
+        inner = Ridge(problem, embedded(problem, columns, others)).estimate().inner
+        shifts = np.eye(len(inner))[:, columns[j]] @ term.posterior.between
+        between.append(shifts - inner @ ((problem.design @ inner).T @ problem.design @ shifts))
+    scale = float(np.mean([term.posterior.scale for term in terms]))
+    dof = max(problem.dof - joint.degrees_of_freedom(problem), 1)
+    return Posterior(joint.coefficients, joint.inner, sum_of_roots(between), scale, dof)
 
 
 def weigh_priors(
-    problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int = 0
-) -> list[Mixture]:
-    def tune(scale: HilbertScale, own: Problem) -> Mixture:
-        return _weigh(own, scale, derivative)[0]
-
-    return backfit(problem, columns, [partial(tune, scale) for scale in scales], rounds=3)[0]
+    problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale]
+) -> list[Prior]:
+    """For each predictor, the one prior that stands for their average."""
+    return [term.prior for term in _terms(problem, columns, scales, 0)]
 
 
-def _weigh(problem: Problem, scale: HilbertScale, derivative: int) -> tuple[Mixture, list[Ridge]]:
+def _terms(
+    problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int
+) -> list[_Term]:
+    def tune(scale: HilbertScale, own: Problem) -> _Term:
+        return _Term(own, _average(own, *_weigh(own, scale, derivative)))
+
+    return backfit(problem, columns, [partial(tune, scale) for scale in scales], ROUGHLY)[0]
+
+
+def _weigh(
+    problem: Problem, scale: HilbertScale, derivative: int
+) -> tuple[list[Ridge], Array, Array]:
+    """A ridge for each prior, with a row of penalties and a row of their weights."""
     kinds = [kind for kind in _PRIORS if not derivative or kind[0] >= min(derivative + 1, 12)]
     if derivative and scale.periodic:  # with no free ends to allow for, late knees only widen it
         kinds = [(decay, knee / 2 if knee > 1 else knee) for decay, knee in kinds]
@@ -67,21 +99,22 @@ def _weigh(problem: Problem, scale: HilbertScale, derivative: int) -> tuple[Mixt
     costs = [_ROUGHNESS_COST * max(_SMOOTH_ENOUGH + derivative - decay, 0) for decay, _ in kinds]
     table = Evidence.of_ridges(ridges, _PENALTY_COUNT)
     weights = normalised(np.ravel(table.log_weights - np.c_[costs])).reshape(table.df.shape)
-    return Mixture(shapes, np.exp(table.log_penalties), weights), ridges
+    return ridges, np.exp(table.log_penalties), weights
 
 
-def _average(problem: Problem, mixture: Mixture, ridges: Sequence[Ridge]) -> Posterior:
-    means, within, weights = [], [], []
+def _average(
+    problem: Problem, ridges: Sequence[Ridge], penalties: Array, weights: Array
+) -> Posterior:
+    means, within = [], []
     scale = df = 0.0
-    for ridge, grid, shares in zip(ridges, mixture.penalties, mixture.weights, strict=True):
+    for ridge, grid, shares in zip(ridges, penalties, weights, strict=True):
         directions, gains = ridge.directions, ridge.gains(grid)
         noise = shares * criteria.dispersion(problem, ridge.penalised_squares(grid), problem.dof)
         scale += noise.sum()
         df += shares @ ridge.degrees_of_freedom(grid)
         within.append(directions * np.sqrt(gains @ noise))
         means.append(ridge.solutions(grid))
-        weights.append(shares)
-    stacked, shares = np.hstack(means), np.concatenate(weights)
+    stacked, shares = np.hstack(means), weights.ravel()
     mean = stacked @ shares
     between = sum_of_roots([(stacked - mean[:, None]) * np.sqrt(shares)])
     return Posterior(

@@ -1,6 +1,6 @@
 """One pass over rows, block by block, in memory or on Dask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Generic, TypeVar
@@ -21,6 +21,7 @@ class Block:
     start: int  # its first row
     table: Array  # columns: covariates, each predictor's coordinates, responses
     weights: Array | None
+    curves: Sequence[Array] = ()  # each predictor's values, less its level, during a pass
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,15 @@ class Pass(Generic[T]):
     def _block(self, start: int, *arrays: Any) -> Outcome[T]:
         responses, covariates, weights, *curves = arrays
         widths = [encoder.map.first.shape[1] for encoder in self.encoders]
-        column, drawn = covariates.shape[1], []
+        column, prepared = covariates.shape[1], []
         table = np.empty((len(responses), column + sum(widths) + responses.shape[1]), order="F")
         table[:, :column] = covariates
         for encoder, block, width in zip(self.encoders, curves, widths, strict=True):
             values = encoder.prepare(block)[0]
             encoder.encode(values, table[:, column : column + width])
-            drawn += [DrawnRows.of(values)] if self.draws else []
+            prepared.append(values)
             column += width
         table[:, column:] = responses
         probe = np.arange(start, start + len(table)) % 251 - 125.5
-        return Outcome(self.visit(Block(start, table, weights)), probe @ table, drawn)
+        drawn = list(map(DrawnRows.of, prepared)) if self.draws else []
+        return Outcome(self.visit(Block(start, table, weights, prepared)), probe @ table, drawn)

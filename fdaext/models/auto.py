@@ -1,15 +1,20 @@
 """One model that weighs the others' kinds of slope by the data."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
 from fdaext._base.threads import one_blas_thread
+from fdaext.core.solution import Estimator
 from fdaext.estimators.averaging import fit_average
+from fdaext.inputs.curves.domains import resolvable
 from fdaext.inputs.curves.placement import Placement
 from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel
 from fdaext.results.auto import AutoResults
+from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.space import Space
 from fdaext.terms.shapes import dictionary
 
 
@@ -24,7 +29,8 @@ class AutoFLM(PenalisedModel):
     y, X, covariates, grid, weights, missing, exclude, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced.
     period : float or dict, optional
-        If the curves are periodic, their period. Fourier priors then join the others.
+        If the curves are periodic, their period. Fourier priors then join the others, and if the
+        curves cover one period the slope is periodic.
 
     References
     ----------
@@ -41,6 +47,7 @@ class AutoFLM(PenalisedModel):
     """
 
     _name = "AutoFLM"
+    _least_share = 1e-4
 
     def __init__(
         self,
@@ -54,6 +61,13 @@ class AutoFLM(PenalisedModel):
         self._period = period
         super().__init__(y, X, covariates, **data)
         self._choose_spaces(dense=True)
+        for name, period in self._period.items():
+            if period and math.isclose(self._domains[name].length, period, rel_tol=1e-9):
+                size = min(
+                    self._spaces[name].size + 1,
+                    resolvable(self._data.curves[name], self._spaces[name].size),
+                )
+                self._spaces[name] = FourierSpace((size - 1) | 1)
 
     def _placements(self) -> dict[str, Placement]:
         self._period = self._optional_positive("period", self._period)
@@ -75,12 +89,12 @@ class AutoFLM(PenalisedModel):
         AutoResults
         """
         sandwich = self._sandwich(cov_type, cov_kwds)
-        dictionaries = [
-            dictionary(self._spaces[name], period and self._domains[name].length / period)
-            for name, period in self._period.items()
-        ]
-        estimator = partial(fit_average, dictionaries, list(self._period.values()))
-        solved = self._solve(
-            self._reader_for(sandwich, tuned=True), list(self._spaces.values()), estimator
-        )
+        solved = self._solve_finely(self._reader_for(sandwich, tuned=True), self._estimator)
         return AutoResults(self._inference(solved, "weighted priors", sandwich))
+
+    def _estimator(self, spaces: Sequence[Space]) -> Estimator:
+        dictionaries = [
+            dictionary(space, period and self._domains[name].length / period)
+            for (name, period), space in zip(self._period.items(), spaces, strict=True)
+        ]
+        return partial(fit_average, dictionaries, list(self._period.values()))

@@ -8,10 +8,9 @@ from typing import Any, ClassVar, Self, TypedDict, cast
 import numpy as np
 
 from fdaext._base import Array, options, warn
-from fdaext.core.solution import Estimator
 from fdaext.fitting.fit import Fit
-from fdaext.fitting.loop import Solved, describe_dependence, solve
-from fdaext.fitting.sample import Reader
+from fdaext.fitting.loop import Solved, describe_dependence
+from fdaext.fitting.sample import Reader, Sample
 from fdaext.inference.cache import Inference
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.containers import unpack
@@ -142,7 +141,7 @@ class FunctionalModel:
         alone = Groups(np.arange(len(codes)), np.arange(len(codes)))
         return Reader(replace(data, groups=sandwich.groups if tuned else alone))
 
-    def _solve(self, reader: Reader, spaces: Sequence[Space], estimator: Estimator) -> Solved:
+    def _read(self, reader: Reader, spaces: Sequence[Space]) -> Sample:
         count = len(self._data.response_names)
         if self._response is None and count > 1:
             raise ValueError(
@@ -150,7 +149,7 @@ class FunctionalModel:
                 "responses use model.each_response() or a scikit-learn twin. A functional "
                 "response cannot be fitted."
             )
-        return solve(reader.read(spaces, self._response or 0), estimator)
+        return reader.read(spaces, self._response or 0)
 
     def _sandwich(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Sandwich:
         return Sandwich.from_options(cov_type, cov_kwds, self._data)

@@ -5,18 +5,20 @@ from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
-from skfda.representation.basis import FourierBasis
 
 from fdaext._base import limits
 from fdaext._base.threads import one_blas_thread
 from fdaext.estimators.comte_johannes.rules import Rule, fit_circular
-from fdaext.inputs.curves.forms import BasisCurves, GridCurves
+from fdaext.fitting.loop import solve
+from fdaext.fitting.resolution import too_coarse
+from fdaext.inputs.curves.domains import resolvable
 from fdaext.inputs.curves.placement import Placement
 from fdaext.models.base import DataOptions, FunctionalModel
 from fdaext.results.circular import CircularResults
 from fdaext.spaces.fourier import FourierSpace
 
-# Twenty harmonics are read at first. If the choice falls among the last five, twice as many are.
+# Twenty harmonics are read at first. If the choice falls among the last five, or the residuals
+# correlate with higher ones, twice as many are.
 _FIRST_SIZE = 41
 _NEAR_THE_END = 10
 
@@ -111,7 +113,7 @@ class CircularFLM(FunctionalModel):
         m : int, optional
             Use this dimension instead of choosing one.
         m_max : int, optional
-            Consider dimensions up to this. By default 41 are, and more if the choice is near that.
+            Consider dimensions up to this. By default 41 are, and more if the data call for it.
         risk : float, "prediction", array_like or callable
             What m should estimate well: the s-th derivative (ω_j = j^(2s)), predictions, or the
             slope in the norm with these weights ω.
@@ -150,29 +152,23 @@ class CircularFLM(FunctionalModel):
         reader = self._reader_for(sandwich, tuned=any(rule.m is None for rule in rules))
         while True:
             spaces = [FourierSpace(size) for size in sizes.tolist()]
-            solved = self._solve(reader, spaces, partial(fit_circular, rules))
+            solved = solve(self._read(reader, spaces), partial(fit_circular, rules))
             choices = solved.solution.choices
-            cramped = [
-                rule.may_grow and size - _NEAR_THE_END < (choice.dimension or 0) and size < limit
-                for rule, choice, size, limit in zip(rules, choices, sizes, most, strict=True)
+            room = np.array([rule.may_grow for rule in rules]) & (sizes < most)
+            cramped = room & [
+                size - _NEAR_THE_END < (x.dimension or 0)
+                for x, size in zip(choices, sizes, strict=True)
             ]
-            if not any(cramped):
+            if not cramped.any():  # m cannot pass half the rows
+                cramped = np.array(too_coarse(solved, list(room & (2 * sizes < count))))
+            if not cramped.any():
                 break
             sizes = np.where(cramped, np.minimum(2 * sizes - 1, most), sizes)
         return CircularResults(self._inference(solved, rules[0].label, sandwich))
 
     def _resolvable(self, name: str, rule: Rule) -> int:
         """How many Fourier coefficients the curves determine."""
-        curves, domain = self._data.curves[name], self._domains[name]
-        if isinstance(curves, GridCurves):
-            assert curves.points is not None
-            count = len(curves.points) - bool(np.ptp(curves.points) > domain.length * (1 - 1e-6))
-        elif isinstance(curves, BasisCurves):
-            exact = isinstance(curves.basis, FourierBasis)
-            count = curves.basis.n_basis if exact else max(curves.basis.n_basis, _FIRST_SIZE)
-        else:
-            count = _FIRST_SIZE
-        count = min(count if count % 2 else count - 1, limits.BASIS_SIZE)
+        count = min(resolvable(self._data.curves[name], _FIRST_SIZE), limits.BASIS_SIZE)
         if rule.m is not None and rule.m > count:
             raise ValueError(
                 f"m = {rule.m}, but the curves of {name} determine only {count} coefficients."

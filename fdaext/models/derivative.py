@@ -1,16 +1,18 @@
 """Mas and Pumo's regression on curves and their derivatives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
+from fdaext.core.solution import Estimator
 from fdaext.estimators.mas_pumo import DoublePenalty, fit_mas_pumo
 from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.derivative import DerivativeResults
 from fdaext.spaces.operators import derivative_spectrum
+from fdaext.spaces.space import Space
 
 
 class DerivativeFLM(PenalisedModel):
@@ -22,7 +24,7 @@ class DerivativeFLM(PenalisedModel):
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The basis of the curves and the slope. By default that of an ``FDataBasis``, or up to 100
-        B-splines of order ``2 × order + 2``.
+        B-splines of order ``2 × order + 2``, with finer functions if the data call for them.
     order : int or dict
         Which derivative enters beside the curve.
 
@@ -95,13 +97,18 @@ class DerivativeFLM(PenalisedModel):
         inner = self._optional_positive("inner_penalty", inner_penalty)
         outer = self._optional_positive("outer_penalty", outer_penalty)
         length = self._optional_positive("length_scale", length_scale)
-        penalties = []
-        for name, order in self._orders.items():
-            spectrum = derivative_spectrum(self._spaces[name], order)
-            given = inner[name], outer[name], length[name]
-            penalties.append(DoublePenalty(spectrum.directions, spectrum.roughness, order, *given))
-        reader = self._reader_for(sandwich, tuned=any(item.free for item in penalties))
-        solved = self._solve(
-            reader, list(self._spaces.values()), partial(fit_mas_pumo, penalties, method)
+        given = [(inner[name], outer[name], length[name]) for name in self._orders]
+        unset = [(None, None, None)] * len(given)
+        default = (
+            None if (method, given) == ("reml", unset) else partial(self._estimator, "reml", unset)
         )
+        reader = self._reader_for(sandwich, tuned=any(None in values for values in given))
+        solved = self._solve_finely(reader, partial(self._estimator, method, given), default)
         return DerivativeResults(self._inference(solved, method, sandwich))
+
+    def _estimator(self, method: str, given: Sequence[Any], spaces: Sequence[Space]) -> Estimator:
+        penalties = []
+        for space, order, values in zip(spaces, self._orders.values(), given, strict=True):
+            spectrum = derivative_spectrum(space, order)
+            penalties.append(DoublePenalty(spectrum.directions, spectrum.roughness, order, *values))
+        return partial(fit_mas_pumo, penalties, method)

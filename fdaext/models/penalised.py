@@ -1,10 +1,16 @@
 """What the models that penalise a slope in a spline or Fourier basis share."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fdaext._base import limits, options
+from fdaext.core.solution import Estimator
+from fdaext.fitting.details import may_refine, refined
+from fdaext.fitting.loop import Solved, solve
+from fdaext.fitting.resolution import too_coarse
+from fdaext.fitting.sample import Reader
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.holes import knot_sites
 from fdaext.inputs.curves.placement import Placement
@@ -19,9 +25,13 @@ _SHORT_GRID = 32
 _SPLINES_PER_POINT = 0.6
 _IRREGULAR_SPLINES = 40
 
+EstimatorIn = Callable[[Sequence[Space]], Estimator]
+
 
 class PenalisedModel(FunctionalModel):
     _basis: Any = None
+    # Remainders with less of the curves' variance get only the cheap test of whether they matter.
+    _least_share = 1e-2
 
     def _placements(self) -> dict[str, Placement]:
         placements = dict.fromkeys(self._names, Placement())
@@ -45,6 +55,23 @@ class PenalisedModel(FunctionalModel):
             else _given_space(given)
             for name, given in self._each("basis", self._basis).items()
         }
+
+    def _solve_finely(
+        self, reader: Reader, estimator: EstimatorIn, default: EstimatorIn | None = None
+    ) -> Solved:
+        """Refine the spaces that we chose, for as long as the data call for it.
+
+        The `default` estimator decides that, so that chosen values reproduce their fit.
+        """
+        spaces, given = list(self._spaces.values()), self._each("basis", self._basis).values()
+        deciding = estimator if default is None or None not in given else default
+        while True:
+            sample = self._read(reader, spaces)
+            solved = solve(sample, deciding(spaces))
+            asked = [own is None and may_refine(solved.sample, j) for j, own in enumerate(given)]
+            if not any(finer := too_coarse(solved, asked, self._least_share)):
+                return solved if deciding is estimator else solve(sample, estimator(spaces))
+            spaces = [refined(solved.sample, j) if finer[j] else x for j, x in enumerate(spaces)]
 
 
 def derivative_order(name: str, value: Any, minimum: int) -> int:

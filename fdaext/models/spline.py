@@ -1,12 +1,13 @@
 """Ridge and smoothing-spline regression on curves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
 from fdaext.core.ridge import Prior
+from fdaext.core.solution import Estimator
 from fdaext.estimators.penalised import fit_penalised
 from fdaext.estimators.spline import Smoothing
 from fdaext.inputs.curves.forms import GridCurves
@@ -14,6 +15,7 @@ from fdaext.models.base import DataOptions
 from fdaext.models.penalised import PenalisedModel, derivative_order, require_derivative
 from fdaext.results.base import FLMResults
 from fdaext.spaces.operators import derivative_spectrum, operator_spectrum
+from fdaext.spaces.space import Space
 from fdaext.spaces.splines import CUBIC
 
 
@@ -28,7 +30,8 @@ class SplineFLM(PenalisedModel):
     y, X, covariates, grid, weights, missing, exclude, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
-        The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines.
+        The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines,
+        with finer functions if the data call for them.
     operator : int, LinearDifferentialOperator or dict
         L: a derivative order, with 0 for ridge, or an operator written in the units of t.
         scikit-fda's ``Identity()`` and ``L2Regularization()`` mean ridge too.
@@ -64,17 +67,13 @@ class SplineFLM(PenalisedModel):
         operators = {name: _operator(own) for name, own in self._each("operator", operator).items()}
         orders = {name: _highest_order(own) for name, own in operators.items()}
         self._choose_spaces({name: (k, max(CUBIC, k + 1)) for name, k in orders.items()})
-        self._shapes = {}
-        for name, own in operators.items():
-            space, curves = self._spaces[name], self._data.curves[name]
+        for name, space in self._spaces.items():
+            curves = self._data.curves[name]
             # On two or three points the splines are polynomials, which need no smoothing.
             if not (isinstance(curves, GridCurves) and curves.values.shape[1] < CUBIC):
                 require_derivative(space, orders[name], name)
-            if options.is_number(own):
-                spectrum = derivative_spectrum(space, orders[name])
-            else:
-                spectrum = operator_spectrum(space, own, self._domains[name])
-            self._shapes[name] = Prior.from_roughness(spectrum.directions, spectrum.roughness)
+        self._operators = operators
+        self._shapes = {name: self._shape(name, space) for name, space in self._spaces.items()}
 
     @one_blas_thread
     def fit(
@@ -102,8 +101,7 @@ class SplineFLM(PenalisedModel):
         """
         options.one_of("method", method, ("reml", "gcv", "cv"))
         sandwich = self._sandwich(cov_type, cov_kwds)
-        given = self._optional_positive("penalty", penalty)
-        penalties = [Smoothing(shape, given[name]) for name, shape in self._shapes.items()]
+        given = list(self._optional_positive("penalty", penalty).values())
         unpenalised = sum(shape.flat.shape[1] for shape in self._shapes.values())
         needed = unpenalised + self._data.covariate_values.shape[1] + 2
         if len(self._data.responses) < needed:
@@ -111,11 +109,32 @@ class SplineFLM(PenalisedModel):
                 f"The operator leaves {unpenalised} terms unpenalised, so the fit needs at least "
                 f"{needed} rows; got {len(self._data.responses)}. Use operator=0."
             )
-        reader = self._reader_for(sandwich, tuned=any(item.free for item in penalties))
-        solved = self._solve(
-            reader, list(self._spaces.values()), partial(fit_penalised, penalties, method)
+        unset = [None] * len(given)
+        default = (
+            None if (method, given) == ("reml", unset) else partial(self._estimator, "reml", unset)
         )
+        reader = self._reader_for(sandwich, tuned=None in given)
+        solved = self._solve_finely(reader, partial(self._estimator, method, given), default)
         return FLMResults(self._inference(solved, method, sandwich))
+
+    def _estimator(
+        self, method: str, given: Sequence[float | None], spaces: Sequence[Space]
+    ) -> Estimator:
+        penalties = [
+            Smoothing(shape if space is space.coarse else self._shape(name, space), penalty)
+            for (name, shape), space, penalty in zip(
+                self._shapes.items(), spaces, given, strict=True
+            )
+        ]
+        return partial(fit_penalised, penalties, method)
+
+    def _shape(self, name: str, space: Space) -> Prior:
+        operator = self._operators[name]
+        if options.is_number(operator):
+            spectrum = derivative_spectrum(space, int(operator))
+        else:
+            spectrum = operator_spectrum(space, operator, self._domains[name])
+        return Prior.from_roughness(spectrum.directions, spectrum.roughness)
 
 
 def _operator(given: Any) -> Any:

@@ -77,10 +77,9 @@ class FLMResults(Predictions, Figures):
     def _describe(self, position: int) -> dict[str, Any]:
         """The lines of the summary that say what was chosen for one predictor."""
         predictor = self._fit.layout.predictors[position]
-        kind = "Fourier functions" if predictor.space.periodic else "B-splines"
         values = self._fit.choices[position].values
         return {
             "domain": str(predictor.domain),
-            "basis": f"{predictor.space.size} {kind}",
+            "basis": str(predictor.space),
             **values,
         }

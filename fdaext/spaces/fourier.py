@@ -35,6 +35,9 @@ class FourierSpace(Space):
     def has_derivative(self, order: int) -> bool:
         return order == 0 or self.size > 1
 
+    def __str__(self) -> str:
+        return f"{self.size} Fourier functions"
+
     def user_basis(self, domain: Domain) -> FourierBasis:
         return FourierBasis((domain.start, domain.end), n_basis=self.size, period=domain.length)
 

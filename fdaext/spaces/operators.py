@@ -14,11 +14,9 @@ from scipy.linalg import solve_triangular
 
 from fdaext._base import Array
 from fdaext.spaces.fourier import FourierSpace
-from fdaext.spaces.holes import Holes, in_holes
+from fdaext.spaces.holes import Holes
 from fdaext.spaces.space import Domain, Space
 
-# Exact for products of splines up to order 10, and to 1e-14 for one Fourier cycle in a cell.
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(10)
 _TRENDS = 12
 
 
@@ -30,26 +28,18 @@ class Spectrum:
     roughness: Array  # ∫ (L direction)², exactly zero in the null space of L
 
 
-def quadrature(*breaks: Array, holes: Holes = ()) -> tuple[Array, Array]:
-    """Nodes and weights on [0, 1], less `holes`, for functions that are smooth between `breaks`."""
-    edges = np.unique(np.clip(np.concatenate([*breaks, *holes]), 0, 1))
-    half = np.diff(edges)[:, None] / 2
-    nodes = (edges[:-1, None] + half * (1 + _NODES)).ravel()
-    return nodes, (half * _NODE_WEIGHTS).ravel() * ~in_holes(nodes, holes)
-
-
 def inner_products(
     functions: Callable[[Array], Array], breaks: Array, space: Space, holes: Holes = ()
 ) -> Array:
     """The coordinates in `space` of each of `functions`, with shape (functions, size)."""
-    nodes, weights = quadrature(breaks, space.breaks, holes=holes)
+    nodes, weights = space.quadrature(breaks, holes=holes)
     products: Array = (functions(nodes).T * weights) @ space.values(nodes)
     return products
 
 
 @lru_cache(maxsize=32)
 def gram(space: Space, holes: Holes = ()) -> Array:
-    if space.periodic and not holes:
+    if isinstance(space, FourierSpace) and not holes:
         return np.eye(space.size)
     return inner_products(space.values, space.breaks, space, holes)
 
@@ -63,6 +53,8 @@ def integrals(space: Space, holes: Holes = ()) -> Array:
 @lru_cache(maxsize=32)
 def trends(space: Space) -> Array:
     """Orthonormal functions in columns: all the harmonics, or the first Legendre polynomials."""
+    if space.coarse is not space:
+        return np.pad(trends(space.coarse), ((0, space.size - space.coarse.size), (0, 0)))
     if space.periodic:
         return np.eye(space.size)
     degrees = np.arange(min(_TRENDS, space.size))
@@ -104,7 +96,7 @@ def operator_spectrum(space: Space, operator: Any, domain: Domain) -> Spectrum:
 
 
 def _spectrum(space: Space, terms: Mapping[int, Callable[[Array], Array]]) -> Spectrum:
-    nodes, weights = quadrature(space.breaks)
+    nodes, weights = space.quadrature()
     applied = sum(
         weight(nodes)[:, None] * space.values(nodes, order) for order, weight in terms.items()
     )

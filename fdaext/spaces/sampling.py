@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from fdaext._base import Array
 from fdaext.spaces.holes import Holes, in_holes
@@ -54,6 +55,8 @@ def sampling_map(space: Space, points: Array, holes: Holes = ()) -> CoordinateMa
 @lru_cache(maxsize=8)
 def _sampling_map(space: Space, point_bytes: bytes, holes: Holes) -> CoordinateMap:
     points = np.frombuffer(point_bytes)
+    if space.coarse is not space:
+        return _with_details(space, points, holes)
     values = space.values(points)
     first = _cell_widths(points, space.periodic, holes)[:, None] * values
     second = _solve_normal_equations(space, values.T @ first)
@@ -62,6 +65,48 @@ def _sampling_map(space: Space, point_bytes: bytes, holes: Holes) -> CoordinateM
     if space.periodic:
         return CoordinateMap(first @ second)
     return CoordinateMap(first, second, _panels(first))
+
+
+def _with_details(space: Space, points: Array, holes: Holes) -> CoordinateMap:
+    """The details see only what the coarse space leaves of a curve."""
+    coarse, size = sampling_map(space.coarse, points, holes), space.coarse.size
+    rest = remainder(space.coarse, points, holes)
+    weights = (rest(space.values(points)[:, size:].T) * rest.sizes).T
+    second = coarse.second
+    second = None if second is None else block_diag(second, np.eye(space.size - size))
+    panels = [(rows, slice(*columns.indices(size))) for rows, columns in coarse.panels]
+    panels.append((slice(None), slice(size, None)))
+    return CoordinateMap(np.hstack([coarse.first, weights]), second, tuple(panels))
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What a space leaves of samples, times `sizes` so that sums of squares are integrals."""
+
+    sizes: Array
+    basis: Array  # orthonormal
+
+    def __call__(self, values: Array) -> Array:
+        scaled = values * self.sizes
+        return np.asarray(scaled - scaled @ self.basis @ self.basis.T)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.basis.shape[0] - self.basis.shape[1])
+
+
+def remainder(space: Space, points: Array, holes: Holes) -> Remainder:
+    return _remainder(space, points.tobytes(), holes)
+
+
+@lru_cache(maxsize=8)
+def _remainder(space: Space, point_bytes: bytes, holes: Holes) -> Remainder:
+    points = np.frombuffer(point_bytes)
+    sizes = np.sqrt(_cell_widths(points, space.periodic, holes))
+    values = sizes[:, None] * space.values(points) @ derivative_spectrum(space, 2).directions
+    visibility, vectors = np.linalg.eigh(values.T @ values)
+    visible = visibility > _VISIBLE
+    return Remainder(sizes, values @ (vectors[:, visible] / np.sqrt(visibility[visible])))
 
 
 def _cell_widths(points: Array, periodic: bool, holes: Holes) -> Array:

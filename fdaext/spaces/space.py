@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.legendre import leggauss
 from skfda import FDataBasis
 
 from fdaext._base import Array
@@ -53,6 +54,23 @@ class Space(ABC):
     @abstractmethod
     def breaks(self) -> Array:
         """Points between which the functions are easy to integrate."""
+
+    @property
+    def coarse(self) -> "Space":
+        """The space of its leading functions, without any details."""
+        return self
+
+    @property
+    def nodes_per_cell(self) -> int:
+        """Exact for products of splines up to order 10, and to 1e-14 for a Fourier cycle."""
+        return 10
+
+    def quadrature(self, *breaks: Array, holes: Holes = ()) -> tuple[Array, Array]:
+        """Gauss-Legendre nodes and weights on [0, 1] less `holes`, with these further breaks."""
+        edges = np.unique(np.clip(np.concatenate([self.breaks, *breaks, *holes]), 0, 1))
+        half, (nodes, weights) = np.diff(edges)[:, None] / 2, leggauss(self.nodes_per_cell)
+        nodes = (edges[:-1, None] + half * (1 + nodes)).ravel()
+        return nodes, (half * weights).ravel() * ~in_holes(nodes, holes)
 
     @abstractmethod
     def values(self, points: Array, derivative: int = 0) -> Array:

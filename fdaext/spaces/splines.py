@@ -40,6 +40,9 @@ class SplineSpace(Space):
     def has_derivative(self, order: int) -> bool:
         return order < self.order
 
+    def __str__(self) -> str:
+        return f"{self.size} B-splines"
+
     def user_basis(self, domain: Domain) -> BSplineBasis:
         knots = domain.from_unit(np.array(self.knots))
         knots[-1] = domain.end  # scikit-fda compares it exactly

@@ -28,6 +28,7 @@ from fdaext.inputs.curves.survey import Survey
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.tables.covariates import Covariate
 from fdaext.spaces.fourier import FourierSpace
+from fdaext.spaces.refined import RefinedSpace
 from fdaext.spaces.space import Domain
 from fdaext.spaces.splines import SplineSpace
 from fdaext.storage.archive import read_archive, write_archive
@@ -57,12 +58,13 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "domain": (Domain, "start end holes"),
     "fourier": (FourierSpace, "size"),
     "splines": (SplineSpace, "knots order"),
+    "refined": (RefinedSpace, "base points details holes"),
     "recovery": (Recovery, "space mean precision noise detail share"),
     "detail": (Detail, "mean bands"),
     "survey": (Survey, "rows points"),
     "covariate": (Covariate, "name levels"),
     "formula": (ScalarTerms, "terms variables transforms categories"),
-    "products": (CrossProducts, "count weight mean root"),
+    "products": (CrossProducts, "count weight mean root scatter"),
     "estimate": (Estimate, "coefficients inner outer edges omitted_variance"),
     "penalty choice": (Choice, "values path searched"),
     "derivative choice": (DerivativeChoice, "values path searched order"),

@@ -22,7 +22,7 @@ def from_version_1(old: Document) -> Document:
         "fit",
         old,
         layout=layout,
-        products=_record("products", old["summary"]),
+        products=_record("products", old["summary"], scatter=None),
         plain_products=None,
         dependence=_record("dependence", unknown, rows=count, groups=count, shares=[1.0, 1.0]),
         estimate=_record("estimate", estimate, omitted_variance=estimate["crosstalk"]),

@@ -4,13 +4,14 @@ Lengths are shares of the domain. They were set on examples/benchmarks/scenarios
 splits of real training rows, and neighbouring values measure alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from fdaext._base import Array
-from fdaext.spaces.operators import derivative_spectrum, gram, quadrature
+from fdaext.spaces.operators import derivative_spectrum, gram
 from fdaext.spaces.space import Space
 
 _DERIVATIVE_LENGTH = 0.02
@@ -38,17 +39,26 @@ class Shape:
 @lru_cache(maxsize=8)
 def dictionary(space: Space, periods: float | None) -> tuple[Shape, ...]:
     """`periods` is the length of the domain in periods, for curves that have one."""
-    t, weights = quadrature(space.breaks)
+    if space.coarse is not space:
+        padding = ((0, space.size - space.coarse.size), (0, 0))
+        shapes = [
+            replace(x, atoms=np.pad(x.atoms, padding)) for x in dictionary(space.coarse, periods)
+        ]
+        return (*_white(space), *shapes)
+    t, weights = space.quadrature()
     project = np.linalg.solve(gram(space), space.values(t).T * weights)
-    shapes = _stationary(space, project, t) + _learnt(space.size, project, t)
+    smooth = _smooth_on_a_circle(space) if space.periodic else _smooth(project, t)
+    shapes = _white(space) + smooth + _learnt(space, project, t)
     return tuple(shapes if periods is None else shapes + _periodic(space.size, project, t, periods))
 
 
-def _stationary(space: Space, project: Array, t: Array) -> list[Shape]:
-    """A ladder from rough to smooth."""
+def _white(space: Space) -> list[Shape]:
     spectrum = derivative_spectrum(space, 1)
     rough = spectrum.directions * np.sqrt(1 + _DERIVATIVE_LENGTH**2 * spectrum.roughness)
-    shapes = [Shape("rough", rough), Shape("ridge", spectrum.directions)]
+    return [Shape("ridge", spectrum.directions), Shape("rough", rough)]
+
+
+def _smooth(project: Array, t: Array) -> list[Shape]:
     # The exponential covariance is that of a recursion along t, whose root is this triangle.
     innovations = np.sqrt(-np.expm1(-2 * np.diff(t, prepend=-np.inf) / _EXPONENTIAL_LENGTH))
     decay = np.exp(-t / _EXPONENTIAL_LENGTH)
@@ -56,32 +66,50 @@ def _stationary(space: Space, project: Array, t: Array) -> list[Shape]:
     for length in _GAUSSIAN_LENGTHS:  # white noise blurred by a Gaussian
         centres = np.arange(-4 * length, 1 + 4 * length, length / 3)
         roots.append(project @ np.exp(-(((t[:, None] - centres) / length) ** 2)))
-    for root in roots:
-        axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
-        shapes.append(Shape("smooth", (axes * sizes)[:, sizes > 1e-7 * sizes[0]]))
-    return shapes
-
-
-def _learnt(size: int, project: Array, t: Array) -> list[Shape]:
-    """Slopes in which a few places matter: the curve there, its derivative, or a jump."""
-    centres = np.linspace(0, 1, min(size, _MOST_ATOMS))
-    distance = (t[:, None] - centres) / max(_BUMP_WIDTH, 0.5 / size)
-    bumps = np.exp(-(distance**2) / 2)
-    edges = (centres[1:] + centres[:-1]) / 2
-    # Centred steps, and a constant that is placed far away so that it varies on its own.
-    steps = np.column_stack(
-        [(t[:, None] > edges) - (1 - edges), np.full(len(t), np.sqrt(len(centres)) / 2)]
-    )
+    factors = (np.linalg.svd(root, full_matrices=False) for root in roots)
     return [
-        # A few learning steps leave too much variance between narrow peaks, so these are squared.
-        Shape("local", project @ bumps, _log_variance_precision(centres), sharpness=2),
-        Shape("derivative", project @ (distance * bumps), _log_variance_precision(centres)),
-        Shape("piecewise", project @ steps, _log_variance_precision(np.append(edges, 9))),
+        Shape("smooth", (axes * sizes)[:, sizes > 1e-7 * sizes[0]]) for axes, sizes, _ in factors
     ]
 
 
-def _log_variance_precision(centres: Array) -> Array:
-    correlation = np.exp(-np.abs(centres[:, None] - centres) / _LOG_VARIANCE_LENGTH)
+def _smooth_on_a_circle(space: Space) -> list[Shape]:
+    """The same covariances wrapped round, by their spectra."""
+    spectrum = derivative_spectrum(space, 1)
+    spectra = [(1 + _EXPONENTIAL_LENGTH**2 * spectrum.roughness) ** -0.5]
+    spectra += [np.exp(-(length**2) * spectrum.roughness / 4) for length in _GAUSSIAN_LENGTHS]
+    return [Shape("smooth", (spectrum.directions * sizes)[:, sizes > 1e-7]) for sizes in spectra]
+
+
+def _learnt(space: Space, project: Array, t: Array) -> list[Shape]:
+    """Slopes in which a few places matter: the curve there, its derivative, or a jump."""
+    centres = np.linspace(0, 1, min(space.size, _MOST_ATOMS), endpoint=not space.periodic)
+    distance = _offsets(t, centres, space.periodic) / max(_BUMP_WIDTH, 0.5 / space.size)
+    bumps = np.exp(-(distance**2) / 2)
+    if space.periodic:  # a jump is undone evenly over the period
+        edges = centres
+        steps = 0.5 - (t[:, None] - edges) % 1
+    else:
+        edges = (centres[1:] + centres[:-1]) / 2
+        steps = (t[:, None] > edges) - (1 - edges)
+    steps = np.column_stack([steps, np.full(len(t), np.sqrt(len(centres)) / 2)])
+    at_centres = _log_variance_precision(centres, space.periodic)
+    return [
+        # A few learning steps leave too much variance between narrow peaks, so these are squared.
+        Shape("local", project @ bumps, at_centres, sharpness=2),
+        Shape("derivative", project @ (distance * bumps), at_centres),
+        Shape("piecewise", project @ steps, _log_variance_precision(edges, space.periodic, 1)),
+    ]
+
+
+def _offsets(points: Array, centres: Array, periodic: bool) -> Array:
+    offsets = points[:, None] - centres
+    return np.asarray((offsets + 0.5) % 1 - 0.5 if periodic else offsets)
+
+
+def _log_variance_precision(centres: Array, periodic: bool, unplaced: int = 0) -> Array:
+    """`unplaced` further atoms, such as a constant, vary on their own."""
+    correlation = np.exp(-np.abs(_offsets(centres, centres, periodic)) / _LOG_VARIANCE_LENGTH)
+    correlation = block_diag(correlation, np.eye(unplaced))
     return np.linalg.inv(_LOG_VARIANCE_SD**2 * correlation + _LEVEL_SD**2)
 
 

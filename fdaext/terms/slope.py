@@ -73,7 +73,10 @@ class Predictor:
             start, end = basis.domain_range[0]
             fine = np.linspace(start, end, 4 * max(self.space.size, basis.n_basis))
             survey = Survey(drawn, fine[~self.in_holes(fine)], basis)
-        return replace(self, null=null_directions(root, response, count, self.space), survey=survey)
+        coarse = self.space.coarse
+        null = null_directions(root[:, : coarse.size], response, count, coarse)
+        null = None if null is None else np.pad(null, ((0, self.space.size - coarse.size), (0, 0)))
+        return replace(self, null=null, survey=survey)
 
     @cached_property
     def constraint(self) -> Array | None:

@@ -1,14 +1,11 @@
 """Several terms are tuned to the optimum of their joint criterion."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from dense import gaussian_fit, regression
 from scipy.optimize import minimize
 
 from fdaext import FitWarning, SplineFLM
-from fdaext.core.backfit import backfit
 from fdaext.core.problem import ProblemRows
 from fdaext.core.ridge import Prior
 from fdaext.estimators import penalised
@@ -45,7 +42,7 @@ def test_the_joint_optimum_is_found(method, seed):
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):
     design, y, _ = regression(30, 12)
-    monkeypatch.setattr(penalised, "backfit", partial(backfit, rounds=1))
+    monkeypatch.setattr("fdaext.core.backfit._MOST_ROUNDS", 1)
     with pytest.warns(FitWarning, match="did not converge"):
         results = SplineFLM(y, {"a": design[:, :6], "b": design[:, 6:]}).fit()
     assert not results.converged

@@ -47,3 +47,32 @@ def test_the_summary_shows_weights_that_add_up_to_one():
 def test_pure_noise_gives_next_to_no_slope():
     X = sample(SLOPES["smooth"], 0)[1]
     assert AutoFLM(np.random.default_rng(1).standard_normal(400), X).fit().df_model < 3
+
+
+def test_held_out_errors_rescue_a_response_in_weak_components():
+    k, ratios = np.arange(40), []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        scores = random.standard_normal((332, 40))
+        X = (scores * 0.6**k) @ np.cos(np.pi * np.outer(k, T))
+        y = scores[:, 9:14].sum(axis=1) + 0.6 * random.standard_normal(332)
+        fits = AutoFLM(y[:32], X[:32]).fit(), RidgeCV(np.logspace(-10, 4, 50)).fit(X[:32], y[:32])
+        ratios.append(np.divide(*(np.mean((fit.predict(X[32:]) - y[32:]) ** 2) for fit in fits)))
+    assert np.exp(np.mean(np.log(ratios))) < 1.3
+
+
+@pytest.mark.parametrize("family", ["smooth", "local", "piecewise"])
+def test_a_period_makes_the_slope_periodic(family):
+    y, X = sample(SLOPES[family], 0)
+    slope = AutoFLM(y, X, grid=T, period=1).fit().slope
+    start, end = slope.domain_range[0]
+    assert end - start == pytest.approx(1)
+    for function in (slope, slope.derivative()):
+        assert function(start).item() == pytest.approx(function(end).item(), abs=1e-7)
+    turned = AutoFLM(y, np.roll(X, 50, axis=1), grid=T, period=1).fit().slope
+    close(turned(np.roll(T, -50)), slope(T), 0.1)
+
+
+def test_curves_that_cover_several_periods_keep_their_whole_slope():
+    y, X = sample(SLOPES["smooth"], 0)
+    close(AutoFLM(y, X, grid=T, period=0.5).fit().slope(T).ravel(), SLOPES["smooth"], 0.3)

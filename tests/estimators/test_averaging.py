@@ -5,7 +5,14 @@ import pytest
 from dense import gaussian_fit, regression
 from helpers import close
 from scipy.special import logsumexp, softmax
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_predict
 
+from fdaext.core.mixture import equivalent_prior
+from fdaext.core.problem import ProblemRows
+from fdaext.core.products import cross_products
+from fdaext.core.ridge import Prior
+from fdaext.core.validation import RELATIVE_PENALTIES, validated_ridge
 from fdaext.estimators.averaging import fit_average
 from fdaext.terms.shapes import Shape
 
@@ -66,3 +73,36 @@ def test_the_average_matches_its_description(n):
     solution = fit_average([SHAPES], [None], problem, [slice(0, SIZE)], None)
     close(solution.choices[0].path["weight"], weights, 1e-6)
     close(solution.estimate.coefficients, weights @ slopes, 1e-6)
+
+
+def test_an_equivalent_prior_gives_the_average_of_ridge_fits():
+    design, y, problem = regression(30, SIZE)
+    fits = [gaussian_fit(design, y, shape.atoms @ shape.atoms.T) for shape in SHAPES[:2]]
+    average = 0.3 * fits[0]["covariance"] + 0.7 * fits[1]["covariance"]
+    root = equivalent_prior(problem, np.linalg.cholesky(average)).root
+    close(
+        gaussian_fit(design, y, root @ root.T)["slope"],
+        0.3 * fits[0]["slope"] + 0.7 * fits[1]["slope"],
+    )
+
+
+def test_the_order_of_one_predictors_shapes_does_not_matter():
+    _, _, problem = regression(60, 2 * SIZE, noise=3)
+    columns = [slice(0, SIZE), slice(SIZE, 2 * SIZE)]
+    first, second = (
+        fit_average([SHAPES, shapes], [None, None], problem, columns, None).estimate.coefficients
+        for shapes in (SHAPES, SHAPES[::-1])
+    )
+    close(first, second, 1e-6)
+
+
+def test_the_validated_ridge_is_an_average_by_refits():
+    design, y, problem = regression(15, 5)
+    products = cross_products(np.column_stack([design, y]), None)
+    rows = ProblemRows.from_table(products, 0, np.column_stack([design, y]), None)
+    fits = [Ridge(np.sum(design**2) * share) for share in RELATIVE_PENALTIES]
+    errors = np.array([y - cross_val_predict(fit, design, y, cv=15) for fit in fits])
+    weights = softmax(-15 / 2 * np.log((errors**2).sum(axis=1)))
+    inner, held_out = validated_ridge(problem, rows, Prior.proper(np.eye(5)))
+    close(held_out, weights @ errors)
+    close(inner @ inner.T @ design.T @ y, weights @ [fit.fit(design, y).coef_ for fit in fits])

@@ -47,7 +47,9 @@ def test_each_sample_weighs_one_and_is_held_out_whole():
     shares, errors = 1 / np.bincount(rows)[rows], np.empty(len(y))
     expected = sm.WLS(y, design, shares).fit()
     close(results.params, expected.params)
-    close(results.scale, expected.ssr / (30 - 4))
+    means = np.array([design[rows == k].mean(axis=0) for k in range(30)])
+    df = np.trace(means @ expected.normalized_cov_params @ means.T)
+    close(results.scale, expected.ssr / (30 - df))
     for own in np.arange(30)[:, None] == rows:
         errors[own] = y[own] - sm.WLS(y[~own], design[~own], shares[~own]).fit().predict(
             design[own]
@@ -104,3 +106,18 @@ def test_scans_are_found_on_dask_and_with_gaps(tmp_path):
 def test_real_replicates(real, name, response, samples):
     curves, table = real(name)
     assert SplineFLM(table[response], curves, missing="drop").fit().n_groups == samples
+
+
+@pytest.mark.parametrize("kind", [SplineFLM, fdaext.DerivativeFLM, fdaext.AutoFLM])
+def test_few_samples_with_many_scans_learn_what_to_ignore(kind):
+    """The scans vary in more directions than there are samples."""
+    random, t = np.random.default_rng(0), np.linspace(0, 1, 60)
+    y, rows = random.standard_normal(112), np.repeat(np.arange(112), 15)
+    disturbances = np.cos(np.pi * np.outer(np.arange(25), t))
+    X = np.outer(y[rows], np.exp(-((t - 0.4) ** 2) / 0.0005))
+    X += random.standard_normal((len(X), 25)) @ disturbances + 0.01 * random.standard_normal(
+        X.shape
+    )
+    results = kind(y[rows][:180], X[:180], groups=rows[:180]).fit()
+    assert np.mean((results.predict(X[180:]) - y[rows][180:]) ** 2) < 0.05
+    assert results.df_model < 11

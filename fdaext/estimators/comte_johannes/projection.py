@@ -88,8 +88,8 @@ def fit_projection(
         estimate = Estimate.from_root(problem, tuned[0].prior.flat)
     else:
         estimate = Ridge(problem, Prior.joint([item.prior for item in tuned])).estimate()
-    choices, priors = [item.choice for item in tuned], [item.prior for item in tuned]
-    return Solution(estimate, choices, priors, converged)
+    choices = [item.choice for item in tuned]
+    return Solution(estimate, choices, lambda: [item.prior for item in tuned], converged)
 
 
 def _factor(problem: Problem, size: int) -> _Nested:

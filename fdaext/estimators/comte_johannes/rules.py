@@ -111,7 +111,9 @@ class Rule:
                 "Every eigenvalue is below the threshold 1/n of (1.4), so the slope is zero. That "
                 'threshold depends on the unit of X: rescale X, or use method="projection".'
             )
-        return Solution(estimate, [choice], [Prior.unpenalised(estimate.inner)], notes=notes)
+        return Solution(
+            estimate, [choice], lambda: [Prior.unpenalised(estimate.inner)], notes=notes
+        )
 
     def _series_rule(self, problem: Problem, omega: Array, eigenvalues: Array) -> series.SeriesRule:
         n = problem.count

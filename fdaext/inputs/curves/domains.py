@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from skfda.representation.basis import FourierBasis
 
 from fdaext._base import Array
 from fdaext.inputs.curves.containers import checked_grid
@@ -83,6 +84,32 @@ def periodic_domain(curves: Curves, period: float | None, name: str) -> Domain:
             f"{name} covers [{points[0]:g}, {points[-1]:g}], more than one period of {period:g}."
         )
     return Domain(start, start + period)
+
+
+def spans_one_period(curves: Curves, period: float) -> bool:
+    """Up to the step from the last point to the first."""
+    if isinstance(curves, GridCurves):
+        assert curves.points is not None
+        span, slack = np.ptp(curves.points), 1.5 * np.diff(np.sort(curves.points)).max()
+        slack = min(slack, _WIDEST_HOLE * period)
+    else:
+        span, slack = plain_domain(curves).length, _LOOSE_END * period
+    return bool(period - slack <= span <= period * (1 + 100 * _ROUNDING))
+
+
+def resolvable(curves: Curves, otherwise: int) -> int:
+    """The odd number of Fourier coefficients that the curves determine."""
+    count = otherwise
+    if isinstance(curves, GridCurves):
+        assert curves.points is not None
+        assert curves.domain is not None
+        count = len(curves.points) - bool(
+            np.ptp(curves.points) > curves.domain.length * (1 - _ROUNDING)
+        )
+    elif isinstance(curves, BasisCurves):
+        exact = isinstance(curves.basis, FourierBasis)
+        count = curves.basis.n_basis if exact else max(curves.basis.n_basis, otherwise)
+    return int(count - 1) | 1
 
 
 def _last_repeats_first(curves: Curves, order: Array) -> bool:

@@ -1,6 +1,6 @@
 """Settle the points, the domain and the holes of a sample of training curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fdaext.inputs.curves import holes
@@ -8,6 +8,7 @@ from fdaext.inputs.curves.domains import (
     check_training_coverage,
     periodic_domain,
     plain_domain,
+    spans_one_period,
     with_periodic_points,
     with_points,
 )
@@ -20,7 +21,7 @@ class Placement:
     """What a model asks of the domain. By default it is that of the curves."""
 
     periodic: bool = False
-    period: float | None = None
+    period: float | None = None  # curves that span it are periodic in any case
     domain: Domain | None = None  # that of a basis
 
 
@@ -29,6 +30,8 @@ def place(curves: Curves, wanted: Placement, exclude: Any, impute: bool, name: s
         curves = with_periodic_points(curves, wanted.period or 1, name)
     else:
         curves = with_points(curves, wanted.domain or Domain(0, 1), True, name)
+    if wanted.period and spans_one_period(curves, wanted.period):
+        wanted = replace(wanted, periodic=True)
     if wanted.domain or wanted.periodic:
         domain = wanted.domain or periodic_domain(curves, wanted.period, name)
         check_training_coverage(curves, domain, wanted.periodic, name)
