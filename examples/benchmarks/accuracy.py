@@ -1,6 +1,7 @@
-"""Test errors on the twelve real tasks and in simulation, as ratios to the peers'.
+"""Test errors on real tasks and in simulation, as ratios to the peers'.
 
-Pass "real", "resplit" or "simulated" for one part. The last includes refund::pfr if R has it.
+Pass "real", "resplit", "wider" or "simulated" for one part. The last includes refund::pfr if R has
+it.
 """
 
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import refund
 import scenarios
+import suite
 from scipy.stats import gmean
 from skfda import FDataGrid
 from sklearn.linear_model import RidgeCV
@@ -59,6 +61,36 @@ def resplit():
     print("Over RidgeCV, on random splits", table.round(3).to_string(), sep="\n", end="\n\n")
 
 
+def wider():
+    """The 30 continuous tasks, over RidgeCV: on their folds, and on random splits."""
+
+    def ridge_cv(y, X, **_):
+        return RidgeCV(len(X) * X.var(axis=0).sum() * np.logspace(-12, 1, 40)).fit(X, y)
+
+    fits = {
+        m.__name__: lambda *a, m=m, **k: m(*a, **k).fit()
+        for m in (AutoFLM, DerivativeFLM, SplineFLM)
+    }
+    rows, tasks = {}, list(suite.tasks("continuous"))
+    for task in tasks:
+        rows[task.name] = {
+            name: task.error(fit) / task.peers["ridge"] for name, fit in fits.items()
+        }
+        rows[task.name]["best peer"] = task.peers.min() / task.peers["ridge"]
+        other = task.resplit(8, np.random.default_rng(1000))
+        rows[task.name]["AutoFLM, random splits"] = other.error(fits["AutoFLM"]) / other.error(
+            ridge_cv
+        )
+    table = pd.DataFrame(rows).T
+    twelve = table[[task.original for task in tasks]]
+    summary = pd.DataFrame(
+        [gmean(table), gmean(twelve), table.max().to_numpy()],
+        ["all", "the twelve", "worst"],
+        table.columns,
+    )
+    print(pd.concat([table, summary]).round(3).to_string(), end="\n\n")
+
+
 def linear_predictors(problem):
     """Each method's intercept, its weights on the samples, and the slope that it reports."""
     size = len(problem.t)
@@ -104,5 +136,5 @@ def simulated():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("real", "resplit", "simulated"):
-        {"real": real, "resplit": resplit, "simulated": simulated}[part]()
+    for part in sys.argv[1:] or ("real", "resplit", "wider", "simulated"):
+        {"real": real, "resplit": resplit, "wider": wider, "simulated": simulated}[part]()
