@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from helpers import close
 
-from fdaext import simulate, theory
+from fdaext import CircularFLM, simulate, theory
 from fdaext.theory import Case
 
 N = 10**6
@@ -78,3 +78,15 @@ def test_simulations_have_the_stated_slope_and_noise(name):
         1e-4,
     )
     assert sample.signal.var() / np.var(sample.y - sample.signal) == pytest.approx(9, rel=0.1)
+
+
+def test_the_adaptive_dimension_and_theorem_4_1():
+    sample, j = simulate.circular(n=5000, seed=0), np.arange(1.0, 12)
+    results = CircularFLM(sample.y, sample.X).fit("series", penalty="theory", eta=4)
+    largest = np.maximum.accumulate(1 / results.eigenvalues[:11])
+    ratios = j**4 * j * largest * np.log(np.maximum(largest, j + 2)) / np.log(j + 2) / 5000
+    m = np.abs(np.log(ratios)).argmin() + 1
+    assert theory.adaptive_dimension(5000, 0, 2, results.eigenvalues) == m
+    c = max(ratios[m - 1], 1 / ratios[m - 1])
+    expected = m**-4.0 * (3 + c * 4 * (3 * results.eigenvalues.sum() + sample.noise_sd**2))
+    assert results.risk_bounds(2, 3)["theorem_leading_terms"] == pytest.approx(expected, rel=0.01)

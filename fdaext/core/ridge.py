@@ -54,7 +54,7 @@ class Ridge:
     """
 
     def __init__(self, problem: Problem, prior: Prior) -> None:
-        self.problem = problem
+        self.problem, self.prior = problem, prior
         self.flat_scores, self._flat = _identified(problem.design, prior.flat)
         self.dof = problem.dof - self._flat.shape[1]
         self._root = prior.root

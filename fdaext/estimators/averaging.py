@@ -27,12 +27,12 @@ import numpy as np
 from scipy.linalg import blas
 
 from fdaext._base import Array
-from fdaext._base.lapack import call
 from fdaext.core import criteria
 from fdaext.core.backfit import ROUGHLY, backfit
 from fdaext.core.estimate import Estimate
-from fdaext.core.evidence import LARGEST_LOG_SIGNAL, evidence, rate, reparametrised
+from fdaext.core.evidence import evidence, rate, reparametrised
 from fdaext.core.leave_one_out import held_out_residuals, parts_of
+from fdaext.core.local_variances import ridge_factor
 from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
@@ -50,8 +50,6 @@ _GCV_SHARE = 0.6
 # Gaps in evidence grow with the degrees of freedom until one shape takes all the weight, though
 # none is right. Log weights are divided by df over this.
 _DF_PER_TEMPERATURE = 2.5
-# A fixed number of scoring steps keeps the fit a continuous function of the data.
-_LEARNING_STEPS = 4
 # The share of its Laplace penalty that a learnt shape pays; `_DF_COST` charges it too.
 _LEARNING_COST = 0.5
 # Learnt variances flatter leave-one-out errors about as much as this many tuned values.
@@ -127,7 +125,7 @@ def _weigh(shapes: Sequence[Shape], period: float | None, problem: Problem) -> _
     learnt = [j for j, shape in enumerate(shapes) if shape.log_variance_precision is not None]
     starts = _score([problems[j] for j in learnt])[1]
     for j, log_penalty in zip(learnt, starts, strict=True):
-        sizes, costs[j] = _learn(problems[j], shapes[j], log_penalty)
+        sizes, costs[j] = shapes[j].learn(problems[j], log_penalty)
         roots[j] = roots[j] * sizes
         problems[j] = replace(problems[j], design=problems[j].design * sizes)
 
@@ -144,7 +142,8 @@ def _weigh(shapes: Sequence[Shape], period: float | None, problem: Problem) -> _
     inners = []
     for j in np.flatnonzero(weights > 1e-10).tolist():
         size = np.exp(-log_penalties[j] / 2)
-        factor = _factor(_products(size * problems[j].design))
+        scores = size * problems[j].design
+        factor = ridge_factor(scores.T @ scores)
         inners.append(blas.dtrsm(size * np.sqrt(weights[j]), factor, roots[j], side=1))
     return _Weighed(problem, sum_of_roots(inners), AveragingChoice({}, path, _SEARCHED, period))
 
@@ -167,38 +166,3 @@ def _score(problems: Sequence[Problem]) -> tuple[Array, Array, Array]:
     shares = normalised(log_weights + _GCV_SHARE * towards_gcv)
     total = np.logaddexp.reduce(log_weights, axis=1)
     return total, (shares * table.log_penalties).sum(axis=1), (shares * df).sum(axis=1)
-
-
-def _learn(problem: Problem, shape: Shape, log_penalty: float) -> tuple[Array, float]:
-    """A standard deviation for each atom, by Fisher scoring, and the Laplace penalty for them."""
-    precision = shape.log_variance_precision
-    assert precision is not None
-    products, targets = _products(problem.design), problem.response @ problem.design
-    log_variances = np.zeros(len(targets))
-    for _ in range(_LEARNING_STEPS):
-        # Noise-free data would otherwise push the variances past what a Cholesky factor can bear.
-        signal = np.log(np.exp(log_variances) @ products.diagonal() + 1e-250)
-        log_penalty = max(log_penalty, signal - LARGEST_LOG_SIGNAL)
-        sizes = np.exp((log_variances - log_penalty) / 2)
-        factor = _factor(products * sizes * sizes[:, None])
-        inverse_root = call("dtrtri", factor, overwrite_c=True)[0]
-        weights = inverse_root @ ((sizes * targets) @ inverse_root)
-        squares = problem.residual_squares(sizes * weights) + weights @ weights
-        noise = criteria.dispersion(problem, squares, problem.dof)
-        learnt = np.eye(len(sizes)) - inverse_root @ inverse_root.T
-        gradient = (weights**2 / noise - learnt.diagonal()) / 2 - precision @ log_variances
-        factor, step = call("dposv", learnt**2 / 2 + precision, gradient)
-        log_variances += step.clip(-3, 3)  # at most one prior standard deviation
-    occam = np.log(factor.diagonal() / call("dpotrf", precision)[0].diagonal()).sum()
-    cost = log_variances @ precision @ log_variances / 2 + occam
-    return np.exp(shape.sharpness * log_variances / 2), float(cost)
-
-
-def _products(scores: Array) -> Array:
-    return np.asarray(scores.T @ scores)
-
-
-def _factor(products: Array) -> Array:
-    """The upper Cholesky factor of ``I + products``, which it overwrites."""
-    products.flat[:: len(products) + 1] += 1
-    return np.asarray(call("dpotrf", products.T, overwrite_a=True)[0])

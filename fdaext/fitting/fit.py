@@ -1,7 +1,7 @@
 """Everything that a fit leaves behind apart from the rows: small arrays and plain data."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from fdaext.spaces.operators import smoothness_scale
 from fdaext.spaces.space import Space
 from fdaext.terms.hilbert_scale import HilbertScale
 from fdaext.terms.layout import Layout
+from fdaext.terms.shapes import local_shapes
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Fit:
     notes: tuple[str, ...]
     converged: bool
     inflation: float  # of variances, for the error in a learnt recovery
+    local_priors: bool = True  # in the bands; a file keeps the bands that it was saved with
 
     @property
     def covariates(self) -> int:
@@ -62,6 +64,11 @@ class Fit:
     def df_model(self) -> float:
         # Rounded so that least squares gives whole numbers.
         return round(self.covariates + self.estimate.degrees_of_freedom(self.problem), 10)
+
+    def slope_df(self, position: int) -> float:
+        own, design = self.layout.columns[position], self.problem.design
+        shares = design[:, own] @ self.estimate.outer[own]
+        return float(self.problem.trace(design @ self.estimate.inner, shares).sum())
 
     @property
     def df_resid(self) -> float:
@@ -104,10 +111,15 @@ class Fit:
     def searched(self) -> int:
         return sum(choice.searched for choice in self.choices)
 
-    def scales(self, derivative: int = 0) -> list[HilbertScale]:
+    def scales(self, derivative: int = 0, local: bool = False) -> list[HilbertScale]:
         spaces = (item.space for item in self.layout.predictors)
         return [
-            HilbertScale(*smoothness_scale(space, derivative), space.periodic) for space in spaces
+            HilbertScale(
+                *smoothness_scale(space, derivative),
+                space.periodic,
+                local_shapes(space) if local else (),
+            )
+            for space in spaces
         ]
 
     @cached_property
@@ -137,6 +149,9 @@ class Fit:
         noise = self.scale * (own.count / own.weight + (self.dependence.ratio or 0))
         variance = float(np.sum(own.root[:, -1] ** 2)) / own.weight
         return Tolerance(self.parameters[1 + self.covariates :], noise, variance)
+
+    def tolerance_for(self, position: int) -> Tolerance:
+        return replace(self.tolerance, slope=self.parameters[self.slope_rows(position)])
 
     def slope_rows(self, position: int) -> slice:
         """Where a predictor's slope is among the centred parameters."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from fdaext._base import Array
 from fdaext.fitting.dependence import Correlated, Replicates
+from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.parallel import fold_chunks
@@ -41,7 +42,7 @@ class Rows:
 
     def first_pass(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T]
-    ) -> tuple[T, list[Array]]:
+    ) -> tuple[T, list[DrawnRows]]:
         """Visit raw tables with every response, and draw some curves of each predictor.
 
         Linear results of the visits go through `to_coordinates`.
@@ -61,7 +62,7 @@ class Rows:
                 'Use missing="drop" to leave out those rows, or missing="impute" to recover them.'
             )
             refuse_non_finite(self.dataset.curves, remedy)
-        return visited, [item.values for item in outcome.drawn]
+        return visited, outcome.drawn
 
     def for_response(self, number: int) -> "Rows":
         return self._changed(_response=number)

@@ -16,6 +16,7 @@ from fdaext.fitting.replicates import comparable, find_replicates, tie_classes
 from fdaext.fitting.rows import Rows
 from fdaext.inputs.curves.forms import GridCurves, IrregularCurves
 from fdaext.inputs.curves.recovery import Recovery, learn_recovery
+from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.dataset import Dataset
 from fdaext.inputs.passes import Block
 from fdaext.spaces.operators import smoothness_scale
@@ -111,7 +112,7 @@ class Reader:
     def __init__(self, data: Dataset, remembers: bool = False) -> None:
         self.data, self._remembers = data, remembers
         self._recoveries: dict[str, Recovery] = {}
-        self._passes: dict[tuple[Space, ...], tuple[Rows, _Tally, list[Array]]] = {}
+        self._passes: dict[tuple[Space, ...], tuple[Rows, _Tally, list[DrawnRows]]] = {}
 
     def read(self, spaces: Sequence[Space], response: int) -> Sample:
         """With each predictor as its coordinates in one of `spaces`."""
@@ -146,7 +147,7 @@ class Reader:
 
     def _first_pass(
         self, spaces: Sequence[Space], response: int
-    ) -> tuple[Rows, _Tally, list[Array]]:
+    ) -> tuple[Rows, _Tally, list[DrawnRows]]:
         total = sum(space.size for space in spaces)
         limits.refuse_above(limits.TOTAL_COORDINATES, total, "The total size of the slopes' bases")
         predictors = tuple(

@@ -8,12 +8,17 @@ from scipy import special
 from scipy.optimize.elementwise import find_root
 
 from fdaext._base import Array, limits, options
+from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference
+from fdaext.inference.covariance import EstimationError
 from fdaext.inputs.numbers import own_floats
 from fdaext.terms.slope import Predictor
 
 _DEFAULT_POINTS = 201
 _DRAWS = 4000
+# Learnt variances are those of this sample alone, so the room that local priors ask for is doubled.
+# Set on design seeds of the spiky scenarios of examples/benchmarks/band_coverage.py.
+_LOCAL_ROOM = 2.0
 _SIMULATED_POINTS = 500
 
 
@@ -25,38 +30,65 @@ def band(
     derivative: int,
     alpha: float,
     simultaneous: bool,
+    width: float | None = None,
+    conditional: bool = False,
 ) -> pd.DataFrame:
     """The band centred on `coefficients` that holds the truth with probability 1 − alpha."""
-    fit, derivative, alpha = (
-        inference.fit,
+    derivative, predictor = (
         options.whole("derivative", derivative, 0),
-        options.level(alpha),
+        inference.fit.layout.predictors[position],
     )
-    predictor, rows = fit.layout.predictors[position], fit.slope_rows(position)
     if not predictor.space.has_derivative(derivative):
         raise ValueError(
             f"The slope's basis has no derivative of order {derivative}; use a higher order."
         )
-    error = inference.error(derivative)
-    bias, root, dof = (
-        error.bias[rows] + fit.parameters[rows] - coefficients,
-        error.root[rows],
-        error.dof,
-    )
-    domain = predictor.domain
-    points = _checked_points(predictor, points)
-    values = predictor.space.values(domain.to_unit(points), derivative)
-    values *= ~predictor.in_holes(points)[:, None] / domain.length ** (1 + derivative)
-    slope, offset, spread = values @ coefficients, values @ bias, values @ root
-    sd = np.linalg.norm(spread, axis=1)
-    se = np.hypot(sd, offset)
-    half_width = _covering_half_width(np.abs(offset), sd, dof, alpha)
-    if simultaneous:
-        half_width = half_width * _inflation(offset, spread, half_width, dof, alpha)
+    domain, points = predictor.domain, _checked_points(predictor, points)
+    if width is None:
+        values = predictor.space.values(domain.to_unit(points), derivative) / domain.length
+    else:
+        half = options.positive("width", width) / 2
+        values, lengths = predictor.integrals(points - half, points + half, derivative)
+        values /= np.maximum(lengths, 1e-300)[:, None]
+    values *= ~predictor.in_holes(points)[:, None] / domain.length**derivative
+    errors = [inference.error(None if conditional else derivative)]
+    # One sharp feature breaks a band for the whole curve, so that band must hold if there is one.
+    if simultaneous and not (conditional or derivative) and inference.fit.local_priors:
+        errors.append(inference.error(derivative, local=True))
+    each = [
+        intervals(inference.fit, position, x, coefficients, values, alpha, simultaneous)
+        for x in errors
+    ]
+    (centre, se, _), half_width = each[0], each[0][2]
+    half_width = half_width + _LOCAL_ROOM * (each[-1][2] - half_width).clip(0)
     return pd.DataFrame(
-        {"slope": slope, "se": se, "lower": slope - half_width, "upper": slope + half_width},
+        {"slope": centre, "se": se, "lower": centre - half_width, "upper": centre + half_width},
         index=pd.Index(points, name="t"),
     )
+
+
+def intervals(
+    fit: Fit,
+    position: int,
+    error: EstimationError,
+    coefficients: Array,
+    values: Array,
+    alpha: float,
+    simultaneous: bool,
+    emphasis: Array | float = 1.0,
+) -> tuple[Array, Array, Array]:
+    """Of ``values @ coefficients``: the estimates, their root mean squared errors, half widths.
+
+    Simultaneous intervals are the pointwise ones times their `emphasis` and a common factor.
+    """
+    rows, alpha = fit.slope_rows(position), options.level(alpha)
+    offset = values @ (error.bias[rows] + fit.parameters[rows] - coefficients)
+    spread = values @ error.root[rows]
+    sd = np.linalg.norm(spread, axis=1)
+    half_width = _covering_half_width(np.abs(offset), sd, error.dof, alpha)
+    if simultaneous:
+        half_width = half_width * emphasis
+        half_width = half_width * _inflation(offset, spread, half_width, error.dof, alpha)
+    return values @ coefficients, np.hypot(sd, offset), half_width
 
 
 def _checked_points(predictor: Predictor, points: Any) -> Array:

@@ -14,7 +14,7 @@ from fdaext._base import Array
 from fdaext.core import leave_group_out
 from fdaext.core.estimate import Estimate
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
-from fdaext.core.problem import ProblemRows
+from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.products import CrossProducts, root_inverse
 from fdaext.fitting.dependence import weights_of
 from fdaext.fitting.fit import Fit
@@ -50,8 +50,8 @@ def unit_residuals(fit: Fit, rows: Rows) -> Array:
 
 
 def unit_statistics(fit: Fit, rows: Rows) -> Array:
-    """The weighted residual and the leverage of each independent unit, in two rows."""
-    visit = partial(_residuals_and_leverage, fit.estimate)
+    """Rows of each unit's weighted residual, leverage, and noise variance of the fit without it."""
+    visit = partial(_deletions, fit.problem, fit.estimate, fit.df_resid)
     return rows.collect_units(on_problem_rows(fit.products, fit.covariates, visit)).T
 
 
@@ -108,3 +108,21 @@ def _scores(to_root: Array, estimate: Estimate, power: float, rows: ProblemRows)
     residuals, leverage = _residuals_and_leverage(estimate, rows).T
     residuals = residuals / above_zero(1 - leverage) ** power
     return np.asarray(np.hstack([rows.base, rows.design @ to_root]) * residuals[:, None])
+
+
+def _deletions(problem: Problem, estimate: Estimate, df_resid: float, rows: ProblemRows) -> Array:
+    """A penalised fit that loses a row also changes its other residuals and its df."""
+    statistics, free = _residuals_and_leverage(estimate, rows), above_zero(1 - rows.leverage)
+    slopes, df = np.tile(estimate.coefficients, (len(free), 1)), np.zeros(len(free))
+    for part in parts_of(estimate):
+        inner, outer = rows.design @ part.inner, rows.design @ part.outer
+        scores = problem.design @ part.inner
+        left = above_zero(free - np.einsum("ij,ij->i", inner, inner))
+        step = (rows.response - inner @ (problem.response @ scores)) / left
+        slopes -= step[:, None] * inner @ part.outer.T
+        spread = inner @ (scores.T @ (problem.design @ part.outer))
+        df += np.einsum("ij,ij->i", spread - outer, inner) / left
+    squares = np.sum((problem.response - slopes @ problem.design.T) ** 2, axis=1)
+    squares -= (rows.response - np.einsum("ij,ij->i", rows.design, slopes)) ** 2 / free
+    scales = squares.clip(problem.rounding) / (df_resid - 1 - df).clip(0.5)
+    return np.column_stack([statistics, scales])

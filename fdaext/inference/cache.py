@@ -1,5 +1,6 @@
 """The lazy, cached quantities behind a results object."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -15,6 +16,7 @@ from fdaext.inference import by_row, hypotheses
 from fdaext.inference.confounding import allow_for_confounding
 from fdaext.inference.covariance import EstimationError, error_after_tuning, error_at_tuning
 from fdaext.inference.linearity import linearity
+from fdaext.inference.novelty import Span
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inference.sign_flips import NullLaw
 
@@ -33,6 +35,7 @@ class RowStatistics:
     held_out: list[float] | None = None  # the mean squared error, and that mean's variance
     no_effect: dict[str, float] = field(default_factory=dict)  # p-values, by the positions tested
     residuals: list[float] | None = None  # Durbin-Watson, skew and kurtosis
+    spans: Sequence[Span] | None = None  # of each predictor's curves
 
 
 class Inference:
@@ -41,7 +44,11 @@ class Inference:
     ) -> None:
         self.fit, self.assumed, self.known = fit, assumed, known or RowStatistics()
         self._rows = rows
-        self._errors: dict[int | None, EstimationError] = {}
+        self._errors: dict[tuple[int | None, bool], EstimationError] = {}
+
+    @property
+    def has_rows(self) -> bool:
+        return self._rows is not None
 
     @property
     def rows(self) -> Rows:
@@ -67,6 +74,7 @@ class Inference:
         self.sandwich()
         self.prediction_error(0.05)
         self.residual_moments()
+        self.spans()
         for tested in [everyone, *([j] for j in everyone)]:
             self.no_effect(list(tested))
         return self.known
@@ -79,17 +87,24 @@ class Inference:
         self.fit = replace(self.fit, layout=self.fit.layout.anonymous())
 
     @one_blas_thread
-    def error(self, derivative: int | None = None) -> EstimationError:
-        """At the chosen tuning; or, for the slope or a `derivative` of it, allowing for bias."""
-        if derivative not in self._errors:
+    def error(self, derivative: int | None = None, local: bool = False) -> EstimationError:
+        """At the chosen tuning; or, for the slope or a `derivative` of it, allowing for bias.
+
+        With `local`, the slope may be rough in some places and flat in others.
+        """
+        if (derivative, local) not in self._errors:
             if derivative is None:
                 error = error_at_tuning(self.fit, self.sandwich())
                 if self.fit.searched and self.fit.covariates:
                     error = allow_for_confounding(self.fit, error, self.sandwich())
             else:
-                error = error_after_tuning(self.fit, self.sandwich(), derivative)
-            self._errors[derivative] = replace(error, dof=self.dof(error.dof))
-        return self._errors[derivative]
+                error = error_after_tuning(self.fit, self.sandwich(), derivative, local)
+            self._errors[derivative, local] = replace(error, dof=self.dof(error.dof))
+        return self._errors[derivative, local]
+
+    def honest_error(self) -> EstimationError:
+        """Allowing for bias and tuning, unless the user fixed all the tuning."""
+        return self.error(0 if self.fit.searched else None)
 
     def dof(self, df_resid: float, new_response: bool = False) -> float:
         """The degrees of freedom of t intervals."""
@@ -143,6 +158,14 @@ class Inference:
                 float(x) for x in (steps, (squares * centred).mean(), (squares * squares).mean())
             ]
         return self.known.residuals
+
+    @one_blas_thread
+    def spans(self) -> Sequence[Span] | None:
+        """A file of the first format has none."""
+        if self.known.spans is None and self._rows is not None:
+            surveys = (item.survey for item in self.fit.layout.predictors)
+            self.known.spans = [Span.of(survey, self.clusters) for survey in surveys if survey]
+        return self.known.spans
 
     @one_blas_thread
     def no_effect(self, tested: list[int]) -> float:

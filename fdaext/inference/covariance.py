@@ -38,9 +38,13 @@ def error_at_tuning(fit: Fit, sandwich: Array | None) -> EstimationError:
     return EstimationError(np.zeros(len(root)), root, fit.scale, fit.df_resid)
 
 
-def error_after_tuning(fit: Fit, sandwich: Array | None, derivative: int) -> EstimationError:
+def error_after_tuning(
+    fit: Fit, sandwich: Array | None, derivative: int, local: bool
+) -> EstimationError:
     """Allowing for bias and for the choice of m or the penalties."""
-    posterior = slope_posterior(fit.problem, fit.layout.columns, fit.scales(derivative), derivative)
+    posterior = slope_posterior(
+        fit.problem, fit.layout.columns, fit.scales(derivative, local), derivative
+    )
     loadings = (fit.problem.design @ posterior.within).T
     extra = _smoothing(loadings, posterior.scale)
     within = _root(fit, posterior.within, loadings, extra, posterior.scale, sandwich)

@@ -56,7 +56,7 @@ def no_effect(fit: Fit, tested: Sequence[int], null_law: Callable[[Columns], Nul
     nuisance = problem.design.T[:, :0]
     if others := [j for j in range(len(columns)) if j not in tested]:
         ridge = Ridge(
-            problem, Prior.unpenalised(signal_directions(problem, columns, scales, others))
+            problem, Prior.unpenalised(signal_directions(problem, columns, scales, others)[0])
         )
         nuisance, problem = ridge.directions, ridge.whiten()
     priors = (
@@ -127,12 +127,16 @@ def signal_directions(
     columns: Sequence[slice],
     scales: Sequence[HilbertScale],
     predictors: Sequence[int],
-) -> Array:
-    """Slopes, in columns, that span all the linear effect those predictors plausibly have."""
+) -> tuple[Array, Array]:
+    """Slopes, in columns, that span all the linear effect those predictors plausibly have.
+
+    Also the share of the fit along each that is signal.
+    """
     weighed = weigh_priors(
         problem, [columns[j] for j in predictors], [scales[j] for j in predictors]
     )
     priors = dict(zip(predictors, weighed, strict=True))
     ridge = Ridge(problem, embedded(problem, columns, priors))
     count = max(np.sum(ridge.eigenvalues > _FAINT_SIGNAL), QUADRATIC_DIRECTIONS)
-    return ridge.directions[:, : min(count, ridge.rank, problem.dof // 2)]
+    count = min(count, ridge.rank, problem.dof // 2)
+    return ridge.directions[:, :count], ridge.kept(np.ones(1))[:count, 0]

@@ -29,12 +29,9 @@ class Influence:
     def __init__(self, inference: Inference) -> None:
         fit, rows = inference.fit, inference.rows
         self._index = rows.dataset.index
-        weighted_residuals, leverage = map(rows.by_row, by_row.unit_statistics(fit, rows))
+        weighted_residuals, leverage, without = map(rows.by_row, by_row.unit_statistics(fit, rows))
         terms, free = fit.df_model + 1, above_zero(1 - leverage)
         tiny = fit.problem.rounding
-        without = np.maximum(fit.ssr - weighted_residuals**2 / free, tiny) / max(
-            fit.df_resid - 1, 0.5
-        )
         self.hat_matrix_diag = leverage
         self.resid_studentized_internal = weighted_residuals / np.sqrt((fit.scale + tiny) * free)
         self.resid_studentized_external = weighted_residuals / np.sqrt(without * free)

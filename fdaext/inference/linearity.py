@@ -36,7 +36,7 @@ _CAPPED_SHARE = 0.15
 
 def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> HypothesisTest:
     everyone = range(len(fit.choices))
-    directions = signal_directions(fit.problem, fit.layout.columns, fit.scales(), everyone)
+    directions, kept = signal_directions(fit.problem, fit.layout.columns, fit.scales(), everyone)
     # Dependent noise passes for signal, and the linear fit would hold it.
     if noise.dependent and rows.dependence is None:
         directions = directions[:, :QUADRATIC_DIRECTIONS]
@@ -54,7 +54,9 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
     basis, factor = np.linalg.qr(table[:, :-1])
     projections = table[:, -1] @ basis
     residuals = table[:, -1] - basis @ projections
-    index = scores @ np.linalg.solve(factor, projections)[1 + fit.covariates :]
+    # Unshrunk, the fit would hold more of each row's own error, which matters if variances differ.
+    slopes = np.linalg.solve(factor, projections)[1 + fit.covariates :]
+    index = scores @ (slopes * kept[: len(slopes)])
     index /= index.std() or 1
     pairs = combinations_with_replacement(scores.T[:QUADRATIC_DIRECTIONS], 2)
     terms = [index**2, index**3, *(first * second for first, second in pairs)]
@@ -76,7 +78,9 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
     dependent = noise.dependent or clusters is not None
     if dependent or noise.robust or _unequal(basis, residuals, independent(index)[:, 0]):
         law = NullLaw.of_block(added, basis, residuals, noise, clusters)
-        flipped = law.pvalue(lambda x: (x**2).sum(axis=1), explained @ explained / total, pvalue)
+        # The flips hold the fit fixed, though it leans towards the noisiest rows, by its leverage.
+        observed = explained @ explained / total * (1 - min(basis.shape[1] / len(basis), 0.1))
+        flipped = law.pvalue(lambda x: (x**2).sum(axis=1), observed, pvalue)
         if dependent or flipped > pvalue:
             return HypothesisTest.from_pvalue(_NULL, flipped)
     return HypothesisTest(_NULL, "F", statistic, pvalue)

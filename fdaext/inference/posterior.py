@@ -14,11 +14,12 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.core import criteria
 from fdaext.core.backfit import ROUGHLY, backfit, embedded
-from fdaext.core.evidence import Evidence
+from fdaext.core.evidence import Evidence, evidence, reparametrised
 from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.terms.hilbert_scale import HilbertScale
+from fdaext.terms.shapes import Shape
 
 # Each prior's (decay, knee), from white noise to nearly band-limited. A slope with s derivatives
 # needs a decay of s + 1, and each unit short of s + 3 costs some log weight: the data say
@@ -28,6 +29,7 @@ _PRIORS = ((0, 1), *product((1, 1.5, 2, 3, 4, 6), (0.5, 4)), (12, 4), (12, 8))
 _SMOOTH_ENOUGH = 3
 _ROUGHNESS_COST = 1.2
 _PENALTY_COUNT = 80
+_LEARNING_COST = 0.25  # the share of its Laplace penalty that a local prior pays
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class _Term:
 
     problem: Problem
     posterior: Posterior
+    likeliest: Prior
 
     @cached_property
     def prior(self) -> Prior:
@@ -74,15 +77,20 @@ def slope_posterior(
 def weigh_priors(
     problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale]
 ) -> list[Prior]:
-    """For each predictor, the one prior that stands for their average."""
-    return [term.prior for term in _terms(problem, columns, scales, 0)]
+    """For each predictor, the heaviest of its priors, at its mean log penalty."""
+    return [term.likeliest for term in _terms(problem, columns, scales, 0)]
 
 
 def _terms(
     problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int
 ) -> list[_Term]:
     def tune(scale: HilbertScale, own: Problem) -> _Term:
-        return _Term(own, _average(own, *_weigh(own, scale, derivative)))
+        ridges, penalties, weights = _weigh(own, scale, derivative)
+        best = int(weights.sum(axis=1).argmax())
+        penalty = np.exp(np.average(np.log(penalties[best]), weights=weights[best]))
+        return _Term(
+            own, _average(own, ridges, penalties, weights), ridges[best].prior.shrunk(penalty)
+        )
 
     return backfit(problem, columns, [partial(tune, scale) for scale in scales], ROUGHLY)[0]
 
@@ -97,9 +105,21 @@ def _weigh(
     shapes = [scale.prior(*kind) for kind in kinds]
     ridges = [Ridge(problem, shape) for shape in shapes]
     costs = [_ROUGHNESS_COST * max(_SMOOTH_ENOUGH + derivative - decay, 0) for decay, _ in kinds]
+    for shape in scale.local:
+        ridge, cost = _local(problem, shape)
+        ridges.append(ridge)
+        costs.append(_LEARNING_COST * cost)
     table = Evidence.of_ridges(ridges, _PENALTY_COUNT)
     weights = normalised(np.ravel(table.log_weights - np.c_[costs])).reshape(table.df.shape)
     return ridges, np.exp(table.log_penalties), weights
+
+
+def _local(problem: Problem, shape: Shape) -> tuple[Ridge, float]:
+    """With its learnt variances, and what they cost."""
+    own = reparametrised(problem, shape.atoms)
+    table = evidence([own])
+    sizes, cost = shape.learn(own, float(normalised(table.log_weights[0]) @ table.log_penalties[0]))
+    return Ridge(problem, Prior.proper(shape.atoms * sizes)), cost
 
 
 def _average(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdaext._base import Array
+from fdaext._base import Array, warn
 from fdaext.fitting.fit import Fit
 from fdaext.inference import by_row
 from fdaext.inference.cache import Inference
@@ -44,7 +44,7 @@ def group_effects(fit: Fit, groups: Any, index: Any, count: int) -> Array:
 def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Prediction:
     """For `new` rows, or else the training rows."""
     fit = inference.fit
-    error = inference.error(0 if fit.searched else None)
+    error = inference.honest_error()
     matrix = np.column_stack([fit.parameters, error.bias, error.root])
     if new is None:
         rows = inference.rows
@@ -54,6 +54,7 @@ def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Predi
         index, weights = rows.dataset.index, rows.weights if weights is None else weights
     else:
         values, index = _times(fit, new, matrix, with_variance=True), new.index
+        _warn_if_far(inference, new)
     if isinstance(weights, pd.Series) and index is not None:
         common_index({"the curves": index.to_series(), "weights": weights})
     precisions = own_floats(1 if weights is None else weights, "weights").ravel()
@@ -64,6 +65,15 @@ def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Predi
     noise = error.scale * (1 / precisions + (fit.dependence.ratio or 0))
     dof = error.dof * fit.dependence.shares[1] / fit.dependence.shares[0]
     return Prediction(mean, variance, noise, max(dof, min(error.dof, 2)), index)
+
+
+def _warn_if_far(inference: Inference, new: NewRows) -> None:
+    for item, span in zip(inference.fit.layout.predictors, inference.spans() or (), strict=False):
+        if count := int(span.far(item, new.curves[item.name]).sum()):
+            warn(
+                f"{count} new curves of {item.name} lie far outside the training curves, where the "
+                "predictions and their intervals cannot be trusted. check() shows which."
+            )
 
 
 def _times(fit: Fit, new: NewRows, matrix: Array, with_variance: bool) -> Any:

@@ -46,6 +46,8 @@ class Sandwich:
         lags = keywords.get("maxlags")
         if lags is not None:
             lags = min(options.whole("maxlags", lags, 0), len(data.responses) - 1)
+        elif cov_type == "HAC":
+            lags = int(4 * (len(data.responses) / 100) ** (2 / 9))
         return cls(cov_type, correct, maxlags=lags)
 
     @property

@@ -10,6 +10,7 @@ from fdaext.core.estimate import Estimate
 from fdaext.estimators.comte_johannes import ellipsoid
 from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 from fdaext.estimators.comte_johannes.projection import choose_projection
+from fdaext.estimators.comte_johannes.sequences import adaptive_dimension, intrinsic_delta
 from fdaext.estimators.comte_johannes.series import eigenvalue_estimates
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference
@@ -66,6 +67,12 @@ def worst_case(inference: Inference, smoothness: Any, radius: Any) -> dict[str, 
             7 * beyond[np.minimum(choice.path["m"], len(omega) - 1)] + 8 * choice.path["penalty"]
         )
         figures["theorem_leading_terms"] = float(terms.min())
+    if choice.section == 4 and choice.eta:
+        count, curves = fit.products.count, eigenvalues.sum()
+        seen = np.where(sequences[2] >= 1 / count, sequences[2], np.inf)
+        m, c = adaptive_dimension(count, *sequences[:2], intrinsic_delta(sequences[0], seen))
+        size = radius + c * choice.eta * (radius * curves + noise)
+        figures["theorem_leading_terms"] = float(omega[m - 1] / gamma[m - 1] * size)
     return figures
 
 

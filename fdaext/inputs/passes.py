@@ -70,5 +70,5 @@ class Pass(Generic[T]):
             column += width
         table[:, column:] = responses
         probe = np.arange(start, start + len(table)) % 251 - 125.5
-        drawn = list(map(DrawnRows.of, prepared)) if self.draws else []
+        drawn = [DrawnRows.of(values, start) for values in prepared if self.draws]
         return Outcome(self.visit(Block(start, table, weights, prepared)), probe @ table, drawn)

@@ -26,7 +26,7 @@ class AutoFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing, exclude, groups, correlation
+    y, X, covariates, grid, weights, missing, exclude, preprocess, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced.
     period : float or dict, optional
         If the curves are periodic, their period. Fourier priors then join the others, and if the
@@ -90,7 +90,7 @@ class AutoFLM(PenalisedModel):
         """
         sandwich = self._sandwich(cov_type, cov_kwds)
         solved = self._solve_finely(self._reader_for(sandwich, tuned=True), self._estimator)
-        return AutoResults(self._inference(solved, "weighted priors", sandwich))
+        return AutoResults(self._inference(solved, "weighted priors", sandwich), self)
 
     def _estimator(self, spaces: Sequence[Space]) -> Estimator:
         dictionaries = [

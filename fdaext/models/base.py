@@ -1,9 +1,9 @@
 """What all models share: checked input, and the way from an estimator to a results object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self, TypedDict, cast
+from typing import Any, ClassVar, Self, TypedDict, TypeVar, cast
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from fdaext.fitting.sample import Reader, Sample
 from fdaext.inference.cache import Inference
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.containers import unpack
-from fdaext.inputs.curves.placement import Placement, place
+from fdaext.inputs.curves.placement import Placement, place, with_preprocessing
 from fdaext.inputs.dataset import Dataset, check_dataset
 from fdaext.inputs.formulas.split import split_formula, without_random_intercept
 from fdaext.inputs.tables.groups import Groups, from_table
 from fdaext.spaces.space import Domain, Space
+
+T = TypeVar("T")
 
 _NOT_CONVERGED = "The search did not converge, so the tuning may not be the best one."
 
@@ -30,8 +32,25 @@ class DataOptions(TypedDict, total=False):
     weights: Any
     missing: str
     exclude: Any
+    preprocess: Any
     groups: Any
     correlation: str | None
+
+
+class ByResponse(list[T]):
+    """A list with an item for each column of y, whose names serve as keys too."""
+
+    def __init__(self, items: Iterable[T] = (), names: Iterable[str] = ()) -> None:
+        super().__init__(items)
+        self.names = list(names)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            key = self.names.index(options.one_of("The response", key, self.names))
+        return super().__getitem__(key)
+
+    def items(self) -> list[tuple[str, T]]:
+        return list(zip(self.names, self, strict=True))
 
 
 class FunctionalModel:
@@ -49,6 +68,7 @@ class FunctionalModel:
         weights: Any = None,
         missing: str = "raise",
         exclude: Any = None,
+        preprocess: Any = None,
         groups: Any = None,
         correlation: str | None = None,
     ) -> None:
@@ -61,7 +81,9 @@ class FunctionalModel:
         placements, excluded = self._placements(), self._each("exclude", exclude)
         curves = {k: place(curves[k], placements[k], excluded[k], impute, k) for k in curves}
         data = check_dataset(y, curves, beside, covariates, weights, missing, groups, serial)
-        self._reader = Reader(data)
+        methods = self._each("preprocess", preprocess)
+        curves = {k: with_preprocessing(item, methods[k], k) for k, item in data.curves.items()}
+        self._reader = Reader(replace(data, curves=curves))
         self._response: int | None = None  # the column of y, once `each_response` has picked one
 
     @classmethod
@@ -97,19 +119,25 @@ class FunctionalModel:
         # Dropped rows may take a category with them, so the terms are learnt again without them.
         return model if model._data.kept is None else build(model._data.kept)
 
-    def each_response(self) -> list[Self]:
+    @property
+    def endog_names(self) -> str | list[str]:
+        """The name of the response, or a list of them."""
+        names = self._data.response_names
+        return names if self._response is None and len(names) > 1 else names[self._response or 0]
+
+    def each_response(self) -> ByResponse[Self]:
         """Split a model with several responses. The fits share one pass over the curves.
 
         Returns
         -------
         list of models
-            One for each column of y.
+            One for each column of y, by position or by its name.
         """
         reader = Reader(self._data, remembers=True)
         models = [copy(self) for _ in self._data.response_names]
         for number, model in enumerate(models):
             model._response, model._reader = number, reader
-        return models
+        return ByResponse(models, self._data.response_names)
 
     @property
     def _data(self) -> Dataset:

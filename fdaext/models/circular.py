@@ -43,6 +43,8 @@ class CircularFLM(FunctionalModel):
         What to do about NaN. ``"impute"`` recovers gaps in curves, and drops rows that lack y.
     exclude : list of (start, end), or dict of such lists, optional
         Stretches of t to ignore, in the fit and in new curves. The slope is zero there.
+    preprocess : {"snv", "msc", "area", "detrend"} or dict, optional
+        Applied to each curve on a grid, in the fit and to new curves, after `exclude`.
     groups : array_like, optional
         A label for each row. If every group has a single response its rows are replicate scans,
         which count once; otherwise each group gets a random intercept. By default, replicates
@@ -164,7 +166,7 @@ class CircularFLM(FunctionalModel):
             if not cramped.any():
                 break
             sizes = np.where(cramped, np.minimum(2 * sizes - 1, most), sizes)
-        return CircularResults(self._inference(solved, rules[0].label, sandwich))
+        return CircularResults(self._inference(solved, rules[0].label, sandwich), self)
 
     def _resolvable(self, name: str, rule: Rule) -> int:
         """How many Fourier coefficients the curves determine."""

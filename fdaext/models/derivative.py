@@ -20,7 +20,7 @@ class DerivativeFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing, exclude, groups, correlation
+    y, X, covariates, grid, weights, missing, exclude, preprocess, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The basis of the curves and the slope. By default that of an ``FDataBasis``, or up to 100
@@ -104,7 +104,7 @@ class DerivativeFLM(PenalisedModel):
         )
         reader = self._reader_for(sandwich, tuned=any(None in values for values in given))
         solved = self._solve_finely(reader, partial(self._estimator, method, given), default)
-        return DerivativeResults(self._inference(solved, method, sandwich))
+        return DerivativeResults(self._inference(solved, method, sandwich), self)
 
     def _estimator(self, method: str, given: Sequence[Any], spaces: Sequence[Space]) -> Estimator:
         penalties = []

@@ -27,7 +27,7 @@ class SplineFLM(PenalisedModel):
 
     Parameters
     ----------
-    y, X, covariates, grid, weights, missing, exclude, groups, correlation
+    y, X, covariates, grid, weights, missing, exclude, preprocess, groups, correlation
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines,
@@ -115,7 +115,7 @@ class SplineFLM(PenalisedModel):
         )
         reader = self._reader_for(sandwich, tuned=None in given)
         solved = self._solve_finely(reader, partial(self._estimator, method, given), default)
-        return FLMResults(self._inference(solved, method, sandwich))
+        return FLMResults(self._inference(solved, method, sandwich), self)
 
     def _estimator(
         self, method: str, given: Sequence[float | None], spaces: Sequence[Space]

@@ -1,6 +1,6 @@
 """The models as scikit-learn estimators."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,7 @@ from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables.frames import foreign, is_xarray
 from fdaext.inputs.tables.labels import are_placeholders
 from fdaext.models.auto import AutoFLM
-from fdaext.models.base import DataOptions
+from fdaext.models.base import ByResponse, DataOptions
 from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
 from fdaext.models.spline import SplineFLM
@@ -32,6 +32,7 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     grid: Any = None
     missing: str = "raise"
     exclude: Any = None
+    preprocess: Any = None
     correlation: str | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -66,7 +67,8 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             sample_weight, _without_fresh_index(X, y), y, groups
         )
         model = self._model(y, X, weights=weights, groups=groups, **own)
-        fits = [single.fit(**parameters) for single in model.each_response()]
+        models = model.each_response()
+        fits = ByResponse((single.fit(**parameters) for single in models), models.names)
         self.results_: Any = fits if len(y.shape) == 2 else fits[0]
         return self
 
@@ -89,6 +91,23 @@ class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         columns = [fit.predict(X) for fit in (self.results_ if several else [self.results_])]
         columns = [column if is_dask(column) else np.asarray(column) for column in columns]
         return np.stack(columns, axis=1) if several else columns[0]
+
+    @property
+    def coef_(self) -> Any:
+        """The weights on the curves' points, with a row for each response if y had columns."""
+        try:
+            return self._each_fit(lambda fit: fit.coefficients().to_numpy())
+        except ValueError as error:
+            raise AttributeError(f"There is no coef_; use results_.coefficients. {error}") from None
+
+    @property
+    def intercept_(self) -> Any:
+        """The prediction for a curve and covariates that are all zero."""
+        return self._each_fit(lambda fit: fit.intercept)
+
+    def _each_fit(self, value: Callable[[Any], Any]) -> Any:
+        several = isinstance(self.results_, list)
+        return np.array(list(map(value, self.results_))) if several else value(self.results_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -159,7 +178,7 @@ class CircularRegressor(_Regressor):
 
     Parameters
     ----------
-    period, grid, missing, exclude, correlation
+    period, grid, missing, exclude, preprocess, correlation
         As for `CircularFLM`.
     method, penalty, m, m_max, risk, eigenvalues, decay, eta
         As for `CircularFLM.fit`.
@@ -167,6 +186,7 @@ class CircularRegressor(_Regressor):
     Attributes
     ----------
     results_ : CircularResults, or a list of them if y had columns
+    coef_, intercept_ : the weights on the columns of X, and the constant
     """
 
     _model = CircularFLM
@@ -189,7 +209,7 @@ class DerivativeRegressor(_Regressor):
 
     Parameters
     ----------
-    basis, order, grid, missing, exclude, correlation
+    basis, order, grid, missing, exclude, preprocess, correlation
         As for `DerivativeFLM`.
     method, inner_penalty, outer_penalty, length_scale
         As for `DerivativeFLM.fit`.
@@ -197,6 +217,7 @@ class DerivativeRegressor(_Regressor):
     Attributes
     ----------
     results_ : DerivativeResults, or a list of them if y had columns
+    coef_, intercept_ : the weights on the columns of X, and the constant
     """
 
     _model = DerivativeFLM
@@ -216,7 +237,7 @@ class SplineRegressor(_Regressor):
 
     Parameters
     ----------
-    basis, operator, grid, missing, exclude, correlation
+    basis, operator, grid, missing, exclude, preprocess, correlation
         As for `SplineFLM`.
     method, penalty
         As for `SplineFLM.fit`.
@@ -224,6 +245,7 @@ class SplineRegressor(_Regressor):
     Attributes
     ----------
     results_ : FLMResults, or a list of them if y had columns
+    coef_, intercept_ : the weights on the columns of X, and the constant
     """
 
     _model = SplineFLM
@@ -241,12 +263,13 @@ class AutoRegressor(_Regressor):
 
     Parameters
     ----------
-    period, grid, missing, exclude, correlation
+    period, grid, missing, exclude, preprocess, correlation
         As for `AutoFLM`.
 
     Attributes
     ----------
     results_ : AutoResults, or a list of them if y had columns
+    coef_, intercept_ : the weights on the columns of X, and the constant
     """
 
     _model = AutoFLM

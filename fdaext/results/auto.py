@@ -27,9 +27,12 @@ class AutoResults(FLMResults):
 
     def _describe(self, position: int) -> dict[str, Any]:
         period = cast("AveragingChoice", self._fit.choices[position]).period
-        weights = self._family_weights(position).items()
-        return {
-            **super()._describe(position),
-            **({} if period is None else {"period": period}),
-            **{f"{family} weight": f"{weight:.3f}" for family, weight in weights},
-        }
+        return super()._describe(position) | ({} if period is None else {"period": period})
+
+    def _remarks(self) -> list[str]:
+        return [
+            f"Weights of the priors for {name}: "
+            + ", ".join(f"{family} {x:.3f}" for family, x in self._family_weights(j).items())
+            + "."
+            for j, name in enumerate(self._names)
+        ]

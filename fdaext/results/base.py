@@ -3,12 +3,14 @@
 from os import PathLike
 from typing import Any
 
+from fdaext._base import options
+from fdaext.results.calibration import Calibration
+from fdaext.results.comparisons import Comparisons
 from fdaext.results.figures import Figures
-from fdaext.results.predictions import Predictions
 from fdaext.storage.format import write
 
 
-class FLMResults(Predictions, Figures):
+class FLMResults(Calibration, Comparisons, Figures):
     """A fitted functional linear model: estimates, predictions, inference and output.
 
     Methods that concern one slope take ``predictor=``, its name, which is needed only when the
@@ -55,9 +57,9 @@ class FLMResults(Predictions, Figures):
         }
         tuning = {name: self._describe(j) for j, name in enumerate(names)}
         tests = {name: self.test_no_effect(name) for name in names}
-        residuals = self._inference.residual_moments()
+        remarks = [*_ellipsoid(smoothness, radius), *self._remarks()]
         return summarise(
-            self, self._fit, residuals, tuning, tests, risks, yname, xname, title, alpha
+            self, self._inference, remarks, tuning, tests, risks, yname, xname, title, alpha
         )
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -73,6 +75,11 @@ class FLMResults(Predictions, Figures):
     def remove_data(self) -> None:
         """Let go of the training rows. What a loaded result can do still works."""
         self._inference.drop_rows()
+        self._model = None
+
+    def _remarks(self) -> list[str]:
+        """Details for the foot of the summary."""
+        return []
 
     def _describe(self, position: int) -> dict[str, Any]:
         """The lines of the summary that say what was chosen for one predictor."""
@@ -83,3 +90,10 @@ class FLMResults(Predictions, Figures):
             "basis": str(predictor.space),
             **values,
         }
+
+
+def _ellipsoid(smoothness: Any, radius: float | None) -> list[str]:
+    if radius is None:
+        return []
+    weights = f"smoothness {smoothness:g}" if options.is_number(smoothness) else "the given weights"
+    return [f"The bounds are over the ellipsoid of {weights} and radius {radius:g}."]

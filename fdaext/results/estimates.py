@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -17,8 +18,16 @@ from fdaext.inference.coefficients import Coefficients
 class Estimates:
     """Slopes, coefficients, fit statistics and the tuning that was chosen."""
 
-    def __init__(self, inference: Inference) -> None:
-        self._inference = inference
+    def __init__(self, inference: Inference, model: Any = None) -> None:
+        self._inference, self._model = inference, model
+
+    @property
+    def model(self) -> Any:
+        """The model that was fitted; without the training rows, only its names."""
+        model = self._model or SimpleNamespace(endog_names=self._fit.response_name)
+        # statsmodels' tables ask the model for these, but here they depend on the tuning.
+        model.exog_names = self._labels
+        return model
 
     @property
     def slope(self) -> FDataBasis:

@@ -1,5 +1,6 @@
 """The part of a results object that draws. matplotlib is imported only when it is needed."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Figures(Uncertainty):
         Parameters
         ----------
         ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
+            Where to draw; by default in a new figure. Several slopes get a panel each.
         derivative, alpha, predictor
             As for `conf_band`.
         simultaneous : bool
@@ -38,6 +39,11 @@ class Figures(Uncertainty):
         """
         from fdaext.results import plots
 
+        if predictor is None and len(self._names) > 1:
+            draw = partial(
+                self.plot_slope, derivative=derivative, alpha=alpha, simultaneous=simultaneous
+            )
+            return plots.panels(ax, self._names, draw)
         position = self._fit.layout.position(predictor)
         slope, ends = self._plotted_slope(position)
         kinds = {"simultaneous": True, "pointwise": False} if simultaneous else {"pointwise": False}
@@ -48,6 +54,30 @@ class Figures(Uncertainty):
             for kind, joint in kinds.items()
         }
         return plots.slope(ax, self._fit.layout.predictors[position], bands, derivative, ends)
+
+    def plot_effects(
+        self, ax: Any = None, *, alpha: float = 0.05, predictor: str | None = None
+    ) -> Any:
+        """Draw where, and over what width, raising the curves surely raises or lowers y.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure. Several slopes get a panel each.
+        alpha, predictor
+            As for `effect_map`.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from fdaext.results import plots
+
+        if predictor is None and len(self._names) > 1:
+            return plots.panels(ax, self._names, partial(self.plot_effects, alpha=alpha))
+        item = self._fit.layout.predictors[self._fit.layout.position(predictor)]
+        table = self.effect_map(alpha=alpha, predictor=predictor)
+        return plots.effects(ax, item, table, self._fit.response_name, alpha)
 
     def plot_selection(self, ax: Any = None, *, predictor: str | None = None) -> Any:
         """Draw the criterion over the candidates, and mark the choice.

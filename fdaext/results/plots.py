@@ -1,11 +1,14 @@
 """matplotlib plots of a fit."""
 
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.colors import ListedColormap
 from matplotlib.mathtext import MathTextParser
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from scipy import special
 
@@ -27,10 +30,7 @@ def slope(
     ends: pd.Series | None,
 ) -> Any:
     ax = _axes(ax)
-    bands = {
-        k: v.mask(pd.Series(predictor.in_holes(v.index.to_numpy()), v.index), axis=0)
-        for k, v in bands.items()
-    }
+    bands = {label: _drawn(predictor, band) for label, band in bands.items()}
     for (label, band), shade in zip(reversed(bands.items()), (0.3, 0.15), strict=False):
         ax.fill_between(
             band.index, band["lower"], band["upper"], color="C0", alpha=shade, lw=0, label=label
@@ -47,9 +47,10 @@ def slope(
         for (label, weight), place in zip(ends.iloc[:2].items(), (0, 1), strict=True):
             marker = ax.axvline(band.index[-place], color="C1", ls=("--", ":")[place])
             marker.set_label(_literal(f"weight on {label}: {weight:.3g}"))
-    # A band flares at the very ends of a spline basis, which must not flatten the rest.
-    low, high = band["lower"].quantile(0.03), band["upper"].quantile(0.97)
-    reach = 0.3 * (high - low)
+    # Bands flare at the ends, and the simultaneous one is wide; neither may flatten the estimate.
+    narrowest = list(bands.values())[-1]
+    low, high = narrowest["lower"].quantile(0.05), narrowest["upper"].quantile(0.95)
+    reach = 0.2 * (high - low)
     bottom, top = ax.get_ylim()
     ax.set_ylim(
         max(bottom, min(low, band["slope"].min(), 0) - reach),
@@ -59,6 +60,68 @@ def slope(
     ax.set_xlabel(_axis_name(predictor.argument_name or "t"))
     ax.set_ylabel(f"{what} for {_value_name(predictor)}")
     ax.legend(fontsize="small")
+    return ax
+
+
+def _drawn(predictor: Predictor, band: pd.DataFrame) -> pd.DataFrame:
+    """Blank in the holes. The width ripples from knot to knot, so its smooth envelope is drawn."""
+    hidden = pd.Series(predictor.in_holes(band.index.to_numpy()), band.index)
+    half, steps = (
+        (band["upper"] - band["slope"]).mask(hidden),
+        2 * len(band) // predictor.space.coarse.size,
+    )
+    window = {"window": min(steps, len(band) // 25) | 1, "center": True, "min_periods": 1}
+    half = half.rolling(**window).max().rolling(**window).mean()
+    return band.assign(lower=band["slope"] - half, upper=band["slope"] + half).mask(hidden, axis=0)
+
+
+def panels(axes: Any, names: list[str], draw: Callable[..., Any]) -> Array:
+    if axes is None:
+        size = (6.4, 1 + 2.6 * len(names))
+        axes = plt.subplots(len(names), figsize=size, layout="constrained")[1]
+    if np.size(axes) != len(names):
+        raise ValueError(f"Pass an Axes for each of {names}, or predictor= for one of them.")
+    return np.array(
+        [draw(ax, predictor=name) for ax, name in zip(np.ravel(axes), names, strict=True)]
+    )
+
+
+def effects(ax: Any, predictor: Predictor, table: pd.DataFrame, response: str, alpha: float) -> Any:
+    ax, signs = _axes(ax), (table["lower"] > 0) * 1 - (table["upper"] < 0)
+    cells = table.assign(sign=signs).pivot(index="width", columns="t", values="sign")
+    cells.loc[:, predictor.in_holes(cells.columns.to_numpy())] = 0
+    colours, rows = ListedColormap(["C0", "0.92", "C3"]), np.arange(len(cells))
+    ax.pcolormesh(cells.columns, rows, cells, cmap=colours, vmin=-1.5, vmax=1.5)
+    ax.set_yticks(rows, [f"{width:.3g}" for width in cells.index])
+    ax.set(xlabel=_axis_name(predictor.argument_name or "t"), ylabel="width of the window")
+    ax.set_xlim(predictor.domain.start, predictor.domain.end)
+    labels = [_literal(text) for text in (f"lower {response}", "unclear", f"higher {response}")]
+    ax.legend(
+        handles=[Patch(color=colours(k), label=label) for k, label in enumerate(labels)],
+        title=f"Higher {_value_name(predictor)} goes with ({100 * (1 - alpha):g}% simultaneous)",
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        fontsize="small",
+        title_fontsize="small",
+        frameon=False,
+    )
+    return ax
+
+
+def validation(
+    ax: Any, predicted: Array, measured: Array, figures: pd.Series, response: str, held_out: bool
+) -> Any:
+    ax, shown = _axes(ax), slice(None, None, -(-len(measured) // _MOST_POINTS))
+    ax.axline((measured[0], measured[0]), slope=1, color="0.5", lw=0.8)
+    ax.plot(measured[shown], predicted[shown], ".", alpha=0.7)
+    lines = (
+        f"{name.upper() if name != 'bias' else name} {figures[name]:.3g}"
+        for name in ("rmsep", "bias", "rpd")
+    )
+    ax.text(0.03, 0.97, "\n".join(lines), transform=ax.transAxes, va="top", fontsize="small")
+    ax.set_xlabel(_literal(f"measured {response}"))
+    ax.set_ylabel(_literal(f"predicted {response}" + ", held out" * held_out))
     return ax
 
 
@@ -141,7 +204,7 @@ def diagnostics(ax: Any, fitted: Array, influence: pd.DataFrame, response: str) 
     residuals, cook = influence["student_resid"].to_numpy(), influence["cooks_d"].to_numpy()
     count = len(residuals)
     normal = special.ndtri((residuals.argsort().argsort() + 0.5) / count)
-    panels = [
+    views = [
         (fitted, residuals, _literal(f"fitted {response}"), "studentised residual"),
         (normal, residuals, "normal quantile", "studentised residual"),
         (influence["hat_diag"].to_numpy(), residuals, "leverage", "studentised residual"),
@@ -152,15 +215,22 @@ def diagnostics(ax: Any, fitted: Array, influence: pd.DataFrame, response: str) 
     # A large sample is thinned, but keeps its most influential rows.
     shown = np.union1d(np.arange(0, count, -(-count // _MOST_POINTS)), worst[: _MOST_POINTS // 10])
     axes = np.ravel(ax)
-    for panel, (x, y, x_label, y_label) in zip(axes, panels, strict=False):
+    for panel, (x, y, x_label, y_label) in zip(axes, views, strict=False):
         panel.axline(
             (x[0], x[0] if x is normal else 0), slope=int(x is normal), color="0.5", lw=0.8
         )
         panel.plot(x[shown], y[shown], ".", alpha=0.7)
         for row in worst[:_LABELLED_ROWS]:
-            label = _literal(str(influence.index[row]))
+            label = _literal(str(influence.index[row])[:24])
+            inwards = -1 if x[row] > np.mean(panel.get_xlim()) else 1
             panel.annotate(
-                label, (x[row], y[row]), (3, 1), textcoords="offset points", fontsize="small"
+                label,
+                (x[row], y[row]),
+                (4 * inwards, 0),
+                textcoords="offset points",
+                fontsize="small",
+                ha="left" if inwards > 0 else "right",
+                va="center",
             )
         panel.set(xlabel=x_label, ylabel=y_label)
     return axes

@@ -10,7 +10,9 @@ import pandas as pd
 
 from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
+from fdaext.inference.cache import Inference
 from fdaext.inference.hypotheses import HypothesisTest
+from fdaext.inference.sandwich import Sandwich
 from fdaext.results.estimates import Estimates
 from fdaext.results.tables import TextSummary, TextTable
 from fdaext.spaces.operators import trends
@@ -29,8 +31,8 @@ _RISK_MEANINGS = {
 
 def summarise(
     results: Estimates,
-    fit: Fit,
-    residuals: list[float] | None,
+    inference: Inference,
+    remarks: list[str],
     tuning: dict[str, dict[str, Any]],
     tests: dict[str, HypothesisTest],
     risks: dict[str, pd.Series],
@@ -39,17 +41,18 @@ def summarise(
     title: str | None,
     alpha: float,
 ) -> TextSummary:
-    summary = TextSummary()
+    summary, fit, residuals = TextSummary(), inference.fit, inference.residual_moments()
     heading = title or f"{fit.model} Regression Results"
-    summary.tables.append(_pairs(_overview(results, fit, yname), heading))
-    for name, chosen in tuning.items():
-        summary.tables.append(
-            _pairs({**chosen, "P(no effect)": _pvalue(tests[name].pvalue)}, f"Slope of {name}")
-        )
+    summary.tables.append(
+        _pairs(_overview(results, fit, yname) | _assumed(inference.assumed), heading)
+    )
+    for j, (name, chosen) in enumerate(tuning.items()):
+        verdict = {"Df": round(fit.slope_df(j), 2), "P(no effect)": _pvalue(tests[name].pvalue)}
+        summary.tables.append(_pairs(verdict | chosen, f"Slope of {name}"))
     summary.tables += [_coefficients(results, fit, xname, alpha), _risks(risks, alpha)]
     if residuals:
         summary.tables.append(_pairs(_residuals(fit, *residuals), "Residuals"))
-    if notes := _notes(fit, results.cov_type, residuals):
+    if notes := _notes(fit, results.cov_type, residuals) + remarks:
         summary.add_extra_txt([line for note in notes for line in textwrap.wrap(note, 78)])
     return summary
 
@@ -79,6 +82,11 @@ def _dependence(results: Estimates, dependence: Dependence) -> dict[str, Any]:
     if dependence.autocorrelation is not None:
         items["Autocorrelation"] = f"{dependence.autocorrelation:.3f}"
     return items
+
+
+def _assumed(sandwich: Sandwich) -> dict[str, Any]:
+    items = {"No. Clusters": sandwich.clusters, "Lags": sandwich.maxlags}
+    return {label: value for label, value in items.items() if value is not None}
 
 
 def _residuals(fit: Fit, durbin_watson: float, skew: float, kurtosis: float) -> dict[str, Any]:
@@ -171,6 +179,8 @@ def _predictor_notes(item: Predictor) -> Iterator[str]:
         asked = ", ".join(f"{start:g} to {end:g}" for start, end in item.excluded)
         reason = f"excluded: {asked}" if asked else "no training points"
         yield f"{item.name} has no slope {', '.join(stretches)} ({reason})."
+    if item.preprocessing:
+        yield f"The slope of {item.name} is for its curves after {item.preprocessing.method}."
     if item.recovery and item.recovery.share != 0:
         share = item.recovery.share
         what = "Gaps in" if share is None else f"{100 * share:.3g}% of the values of"

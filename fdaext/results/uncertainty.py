@@ -6,6 +6,7 @@ import pandas as pd
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
+from fdaext.inference import effects
 from fdaext.inference.bands import band
 from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.inference.influence import Influence
@@ -21,6 +22,8 @@ class Uncertainty(Estimates):
         derivative: int = 0,
         alpha: float = 0.05,
         simultaneous: bool = False,
+        width: float | None = None,
+        conditional: bool = False,
         predictor: str | None = None,
     ) -> pd.DataFrame:
         """A confidence band for the slope, allowing for smoothing bias and for the tuning.
@@ -35,6 +38,12 @@ class Uncertainty(Estimates):
             The significance level.
         simultaneous : bool
             Whether the band must hold at all the points at once, not just on average over them.
+        width : float, optional
+            The band is for the slope averaged over a window this wide around each point, which
+            the data determine far better than a point value.
+        conditional : bool
+            Take m or the penalties as given, as mgcv and refund do. That band is narrower, and
+            leaves out the luck of the tuning and any doubt about the kind of smoothness.
         predictor : str, optional
             Whose slope.
 
@@ -46,7 +55,62 @@ class Uncertainty(Estimates):
         """
         position = self._fit.layout.position(predictor)
         slope = self._fit.parameters[self._fit.slope_rows(position)]
-        return band(self._inference, position, slope, points, derivative, alpha, simultaneous)
+        return band(
+            self._inference,
+            position,
+            slope,
+            points,
+            derivative,
+            alpha,
+            simultaneous,
+            width,
+            conditional,
+        )
+
+    @one_blas_thread
+    def effect(self, start: Any, end: float | None = None, *, predictor: str | None = None) -> Any:
+        """What raising the curves does to the prediction, allowing for bias and tuning.
+
+        Parameters
+        ----------
+        start : float, curves or callable
+            With `end`, the curves rise by 1 between the two. Alone, it is the change itself: values
+            on the training grid, scikit-fda curves, or a function of t.
+        end : float, optional
+            For a periodic slope, an end before the start lies in the next period.
+        predictor : str, optional
+            Whose curves.
+
+        Returns
+        -------
+        statsmodels ContrastResults
+            With ``effect``, ``sd``, ``pvalue`` and ``conf_int()``.
+        """
+        position = self._fit.layout.position(predictor)
+        item = self._fit.layout.predictors[position]
+        by_curve = end is None and not options.is_number(start)
+        change = effects.change(item, start) if by_curve else effects.stretch(item, start, end)
+        return effects.contrast(self._inference, position, change)
+
+    @one_blas_thread
+    def effect_map(self, *, alpha: float = 0.05, predictor: str | None = None) -> pd.DataFrame:
+        """The `effect` of windows at many places and widths, with intervals that hold together.
+
+        Each window is a Gaussian bell that rises to 1 and has the area `width`.
+
+        Parameters
+        ----------
+        alpha : float
+            The chance that any of the intervals misses.
+        predictor : str, optional
+            Whose curves.
+
+        Returns
+        -------
+        DataFrame
+            The window's centre ``t`` and ``width``, ``effect``, ``lower`` and ``upper``.
+        """
+        return effects.effect_map(self._inference, self._fit.layout.position(predictor), alpha)
 
     @one_blas_thread
     def risk_bounds(
@@ -75,7 +139,7 @@ class Uncertainty(Estimates):
         Series
             ``prediction_mse`` and ``prediction_mse_upper``, in squared units of y. For
             ``CircularFLM`` also ``variance``; given an ellipsoid, ``bias_bound``, ``upper`` and
-            ``minimax_lower``; and ``theorem_leading_terms`` (a rate) for section 3 fits.
+            ``minimax_lower``; and ``theorem_leading_terms`` (a rate) for the paper's rules.
         """
         mse, upper = self._inference.prediction_error(options.level(alpha))
         slope_risk = self._slope_risk(smoothness, radius, predictor)

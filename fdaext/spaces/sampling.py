@@ -58,7 +58,7 @@ def _sampling_map(space: Space, point_bytes: bytes, holes: Holes) -> CoordinateM
     if space.coarse is not space:
         return _with_details(space, points, holes)
     values = space.values(points)
-    first = _cell_widths(points, space.periodic, holes)[:, None] * values
+    first = cell_widths(points, space.periodic, holes)[:, None] * values
     second = _solve_normal_equations(space, values.T @ first)
     if holes:  # the projection is integrated only outside them
         second = second @ np.linalg.solve(gram(space), gram(space, holes))
@@ -102,14 +102,14 @@ def remainder(space: Space, points: Array, holes: Holes) -> Remainder:
 @lru_cache(maxsize=8)
 def _remainder(space: Space, point_bytes: bytes, holes: Holes) -> Remainder:
     points = np.frombuffer(point_bytes)
-    sizes = np.sqrt(_cell_widths(points, space.periodic, holes))
+    sizes = np.sqrt(cell_widths(points, space.periodic, holes))
     values = sizes[:, None] * space.values(points) @ derivative_spectrum(space, 2).directions
     visibility, vectors = np.linalg.eigh(values.T @ values)
     visible = visibility > _VISIBLE
     return Remainder(sizes, values @ (vectors[:, visible] / np.sqrt(visibility[visible])))
 
 
-def _cell_widths(points: Array, periodic: bool, holes: Holes) -> Array:
+def cell_widths(points: Array, periodic: bool, holes: Holes) -> Array:
     """The share of [0, 1] that is nearest to each point. These are never negative."""
     positions = points % 1 if periodic else points
     order = np.argsort(positions)

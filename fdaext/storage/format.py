@@ -21,8 +21,10 @@ from fdaext.estimators.mas_pumo import DerivativeChoice
 from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference, RowStatistics
+from fdaext.inference.novelty import Span
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.detail import Detail
+from fdaext.inputs.curves.preprocessing import Preprocessing
 from fdaext.inputs.curves.recovery import Recovery
 from fdaext.inputs.curves.survey import Survey
 from fdaext.inputs.formulas.terms import ScalarTerms
@@ -43,7 +45,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "fit": (
         Fit,
         "model method response_name layout products plain_products dependence estimate choices "
-        "log_weights dropped notes converged inflation",
+        "log_weights dropped notes converged inflation local_priors",
     ),
     "dependence": (
         Dependence,
@@ -53,7 +55,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "slope": (
         Predictor,
         "name domain space excluded level points all_points labels recovery null survey "
-        "argument_name value_name",
+        "preprocessing normalised numeric_labels argument_name value_name",
     ),
     "domain": (Domain, "start end holes"),
     "fourier": (FourierSpace, "size"),
@@ -62,6 +64,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "recovery": (Recovery, "space mean precision noise detail share"),
     "detail": (Detail, "mean bands"),
     "survey": (Survey, "rows points"),
+    "preprocessing": (Preprocessing, "method points reference"),
+    "span": (Span, "mean axes variances total noise held_out"),
     "covariate": (Covariate, "name levels"),
     "formula": (ScalarTerms, "terms variables transforms categories"),
     "products": (CrossProducts, "count weight mean root scatter"),
@@ -71,11 +75,11 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "averaging choice": (AveragingChoice, "values path searched period"),
     "dimension choice": (
         DimensionChoice,
-        "values path searched m m_max risk section known_eigenvalues",
+        "values path searched m m_max risk section known_eigenvalues eta",
     ),
     "risk": (Risk, "omega order for_prediction"),
     "sandwich": (Sandwich, "cov_type use_correction maxlags clusters"),
-    "row statistics": (RowStatistics, "sandwich held_out no_effect residuals"),
+    "row statistics": (RowStatistics, "sandwich held_out no_effect residuals spans"),
 }
 _KINDS = {record: kind for kind, (record, _) in _RECORDS.items()}
 

@@ -29,12 +29,13 @@ def from_version_1(old: Document) -> Document:
         choices=[_choice(old["model"], item) for item in old["choices"]],
         converged=True,
         inflation=1.0,
+        local_priors=False,
     )
     return {
         "fit": fit,
         "assumed": _record("sandwich", old["noise"]),
         "row_statistics": _record(
-            "row statistics", known, no_effect=_pairs(pvalues), residuals=None
+            "row statistics", known, no_effect=_pairs(pvalues), residuals=None, spans=None
         ),
     }
 
@@ -58,6 +59,9 @@ def _slope(old: Document) -> Document:
         recovery=recovery,
         null=constant if old["normalised"] else None,
         survey=None,
+        preprocessing=None,
+        normalised=[],
+        numeric_labels=False,
     )
 
 
@@ -66,7 +70,7 @@ def _choice(model: str, old: Document) -> Document:
     fields = {**old, **details, "values": _pairs(old["values"]), "path": _pairs(old["path"])}
     if model == "CircularFLM":
         risk = _record("risk", details, for_prediction=details["risk"] == "prediction")
-        absent = {"section": None, "known_eigenvalues": None}
+        absent = {"section": None, "known_eigenvalues": None, "eta": None}
         return _record("dimension choice", absent | fields, risk=risk)
     kinds = {"AutoFLM": "averaging choice", "DerivativeFLM": "derivative choice"}
     return _record(kinds.get(model, "penalty choice"), fields)

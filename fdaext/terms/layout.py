@@ -1,6 +1,7 @@
 """Which columns a fit has, and how new data is turned into them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
@@ -9,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdaext._base import Array, options
+from fdaext._base import Array, options, warn
 from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
 from fdaext.inputs.curves.encoder import Encoder
 from fdaext.inputs.curves.forms import Curves, GridCurves
+from fdaext.inputs.curves.preprocessing import broken_statistic
 from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.inputs.dataset import (
     gather_covariates,
@@ -51,6 +53,23 @@ class Layout:
     @property
     def covariate_count(self) -> int:
         return len(self.covariate_names)
+
+    @property
+    def scalar_terms(self) -> dict[str, list[str]]:
+        """The covariate columns of each term, such as a factor."""
+        if self.formula is None:
+            return {item.name: item.columns for item in self.covariates}
+        terms, left = {}, self.covariate_names
+        # Interactions go first, because the pattern of a factor would match their columns too.
+        for factors in sorted(self.formula.terms[1:], key=len, reverse=True):
+            pattern = ":".join(rf"{re.escape(text)}(\[.*\])?" for text, _ in factors)
+            own = [name for name in left if re.fullmatch(pattern, name)]
+            terms[":".join(text for text, _ in factors)], left = (
+                own,
+                [x for x in left if x not in own],
+            )
+        found = (item for item in terms.items() if item[1])
+        return dict(sorted(found, key=lambda item: self.covariate_names.index(item[1][0])))
 
     @cached_property
     def columns(self) -> list[slice]:
@@ -91,18 +110,29 @@ class Layout:
             total = term if total is None else term + total
         return total
 
-    def read(self, X: Any, covariates: Any, grid: Any) -> NewRows:
-        names = [item.name for item in self.predictors]
+    def read_curves(self, X: Any, grid: Any, names: Sequence[str]) -> tuple[dict[str, Curves], Any]:
+        """Those of the predictors with these `names`, and any plain columns beside them."""
         data = named_columns(X) if self.formula else None
         if data is not None and all(name in data for name in names):
             X = {name: data[name] for name in names}
-            covariates = data if covariates is None else covariates
         curves, beside = unpack(X, grid)
         if len(curves) == len(names) == 1 and DEFAULT_NAME in (*curves, *names):
             curves = {names[0]: next(iter(curves.values()))}
         if absent := [name for name in names if name not in curves]:
             raise ValueError(f"The fit needs the curves {absent}; got {list(curves)}.")
-        curves = {item.name: item.check(curves[item.name]) for item in self.predictors}
+        return {x.name: x.check(curves[x.name]) for x in self.predictors if x.name in names}, beside
+
+    def read(self, X: Any, covariates: Any, grid: Any) -> NewRows:
+        names = [item.name for item in self.predictors]
+        curves, beside = self.read_curves(X, grid, names)
+        data = named_columns(X) if self.formula and covariates is None else None
+        if data is not None and all(name in data for name in names):
+            covariates = data
+        for item in self.predictors:
+            own = curves[item.name]
+            at_hand = item.normalised and isinstance(own, GridCurves) and not is_dask(own.values)
+            if at_hand and (broken := broken_statistic(item.normalised, own.values)):
+                warn(f"The new curves of {item.name} {broken}. Normalise them as those were.")
 
         frame, labelled = self._new_covariates(covariates, beside, len(curves[names[0]]))
         check_counts({**curves, "the covariates": frame})

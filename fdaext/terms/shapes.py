@@ -11,6 +11,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from fdaext._base import Array
+from fdaext.core.local_variances import learn_sizes
+from fdaext.core.problem import Problem
 from fdaext.spaces.operators import derivative_spectrum, gram
 from fdaext.spaces.space import Space
 
@@ -35,6 +37,12 @@ class Shape:
     )
     sharpness: int = 1  # the power to which learnt standard deviations are raised
 
+    def learn(self, problem: Problem, log_penalty: float) -> tuple[Array, float]:
+        """Each atom's standard deviation, from the `problem` for their weights, and their cost."""
+        assert self.log_variance_precision is not None
+        sizes, cost = learn_sizes(problem, self.log_variance_precision, log_penalty)
+        return sizes**self.sharpness, cost
+
 
 @lru_cache(maxsize=8)
 def dictionary(space: Space, periods: float | None) -> tuple[Shape, ...]:
@@ -50,6 +58,12 @@ def dictionary(space: Space, periods: float | None) -> tuple[Shape, ...]:
     smooth = _smooth_on_a_circle(space) if space.periodic else _smooth(project, t)
     shapes = _white(space) + smooth + _learnt(space, project, t)
     return tuple(shapes if periods is None else shapes + _periodic(space.size, project, t, periods))
+
+
+def local_shapes(space: Space) -> list[Shape]:
+    padding = ((0, space.size - space.coarse.size), (0, 0))
+    local = (shape for shape in dictionary(space.coarse, None) if shape.family == "local")
+    return [replace(shape, atoms=np.pad(shape.atoms, padding)) for shape in local]
 
 
 def _white(space: Space) -> list[Shape]:

@@ -11,9 +11,10 @@ from fdaext.inputs.curves.domains import check_coverage
 from fdaext.inputs.curves.encoder import Encoder
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
 from fdaext.inputs.curves.null_directions import null_directions
+from fdaext.inputs.curves.preprocessing import Preprocessing, shared_statistics
 from fdaext.inputs.curves.recovery import Recovery
 from fdaext.inputs.curves.regridding import Tolerance, judged
-from fdaext.inputs.curves.survey import Survey
+from fdaext.inputs.curves.survey import DrawnRows, Survey
 from fdaext.spaces.bases import basis_map
 from fdaext.spaces.holes import Holes
 from fdaext.spaces.operators import gram, integrals
@@ -37,6 +38,9 @@ class Predictor:
     recovery: Recovery | None = None
     null: Array | None = None  # the slopes, in columns, that the curves cannot show
     survey: Survey | None = None
+    preprocessing: Preprocessing | None = None
+    normalised: tuple[tuple[str, float], ...] = ()  # the statistics that all training curves share
+    numeric_labels: bool = False
     argument_name: str | None = None
     value_name: str | None = None
 
@@ -58,25 +62,32 @@ class Predictor:
             return own
         passed = curves.points if curves.all_points is None else curves.all_points
         level = _distant_level(np.asarray(curves.values[:2], dtype=float))
+        own = replace(own, preprocessing=curves.preprocessing, numeric_labels=curves.numeric_labels)
         return replace(
-            own, level=level, points=curves.points, all_points=passed, labels=curves.labels
+            own,
+            level=0.0 if curves.preprocessing else level,
+            points=curves.points,
+            all_points=passed,
+            labels=curves.labels,
         )
 
     def after_pass(
-        self, curves: Curves, root: Array, response: Array, count: int, drawn: Array
+        self, curves: Curves, root: Array, response: Array, count: int, drawn: DrawnRows
     ) -> "Predictor":
         """With what the pass gave: a root of the coordinates' cross-products, and some rows."""
         if self.points is not None:
-            survey = Survey(drawn, self.points)
+            survey = Survey(drawn.values, self.points, positions=drawn.positions)
+            normalised = () if self.preprocessing else shared_statistics(drawn.values, self.level)
         else:
-            basis = curves.basis if isinstance(curves, BasisCurves) else self._recovered_basis
+            basis = curves.basis if isinstance(curves, BasisCurves) else self.recovered_basis
             start, end = basis.domain_range[0]
             fine = np.linspace(start, end, 4 * max(self.space.size, basis.n_basis))
-            survey = Survey(drawn, fine[~self.in_holes(fine)], basis)
+            survey = Survey(drawn.values, fine[~self.in_holes(fine)], basis, drawn.positions)
+            normalised = ()
         coarse = self.space.coarse
         null = null_directions(root[:, : coarse.size], response, count, coarse)
         null = None if null is None else np.pad(null, ((0, self.space.size - coarse.size), (0, 0)))
-        return replace(self, null=null, survey=survey)
+        return replace(self, null=null, survey=survey, normalised=normalised)
 
     @cached_property
     def constraint(self) -> Array | None:
@@ -94,8 +105,28 @@ class Predictor:
     def in_holes(self, points: Array) -> Array:
         return self.domain.in_holes(points, self.space.periodic)
 
+    def integrals(self, starts: Array, ends: Array, derivative: int = 0) -> tuple[Array, Array]:
+        """The coordinates of each stretch's indicator, and its length outside the holes.
+
+        A stretch ends where the domain does, or wraps round a period.
+        """
+        edges = self.domain.to_unit(np.concatenate([starts, ends]))
+        turns = np.floor(edges) * self.space.periodic
+        edges = (edges - turns).clip(0, 1)
+        nodes, weights = self.space.quadrature(edges, holes=self.domain.unit_holes)
+        values = np.column_stack([self.space.values(nodes, derivative), np.ones(len(nodes))])
+        running = np.pad(np.cumsum(values * weights[:, None], axis=0), ((1, 0), (0, 0)))
+        before, after = np.split(
+            running[np.searchsorted(nodes, edges)] + np.outer(turns, running[-1]), 2
+        )
+        return (after - before)[:, :-1], (after - before)[:, -1] * self.domain.length
+
     def check(self, curves: Curves) -> Curves:
         """New curves at the points that matter, once they are known to cover the domain."""
+        if self.preprocessing and not isinstance(curves, GridCurves):
+            raise ValueError(
+                f"{self.name} is preprocessed point by point, so new curves need a grid."
+            )
         if isinstance(curves, GridCurves):
             curves = replace(curves, points=self._points_of(curves))
             if curves.points is self.points:
@@ -130,7 +161,7 @@ class Predictor:
                 f"The new curves of {self.name} are irregular, but the fit has not learnt how to "
                 'recover curves. Fit with missing="impute".'
             )
-        mapping = basis_map(self._recovered_basis, self.space, self.domain)
+        mapping = basis_map(self.recovered_basis, self.space, self.domain)
         recover = partial(self.recovery.coefficients, self.domain)
         return curves, Encoder(mapping, offset=offset, recover=recover)
 
@@ -138,11 +169,11 @@ class Predictor:
         """See `Learning.error_share`."""
         assert self.recovery is not None
         assert self.recovery.learning is not None
-        weights = basis_map(self._recovered_basis, self.space, self.domain).pull_back(slope)
+        weights = basis_map(self.recovered_basis, self.space, self.domain).pull_back(slope)
         return self.recovery.learning.error_share(weights)
 
     @property
-    def _recovered_basis(self) -> Any:
+    def recovered_basis(self) -> Any:
         assert self.recovery is not None
         return self.recovery.space.user_basis(self.domain)
 
@@ -154,7 +185,8 @@ class Predictor:
         )
         mapping = sampling_map(self.space, domain.to_unit(points), domain.unit_holes)
         recover = partial(self.recovery.fill, domain, points, trained) if self.recovery else None
-        encoder = Encoder(mapping, self.level, recover=recover)
+        transform = self.preprocessing.on(points, domain, self.name) if self.preprocessing else None
+        encoder = Encoder(mapping, self.level, recover=recover, transform=transform)
         if trained or tolerance is None or self.survey is None:
             return encoder
         return judged(encoder, points, self.survey, self.space, domain, tolerance, self.name)

@@ -35,7 +35,7 @@ def check_assumptions(n: int, omega: Any, gamma: Any, eigenvalues: Any) -> pd.Se
     delta, bound = known.delta, known.largest
     largest = paper.largest_ratio(omega, eigenvalues)
     terms = largest * np.exp(-delta / (6 * largest))
-    balanced = int(np.abs(np.log(gamma) + np.log(delta) - np.log(n * omega)).argmin()) + 1
+    balanced = paper.adaptive_dimension(n, omega, gamma, delta)[0]
     visibility, threshold = paper.visibility(omega, eigenvalues), math.log(n) / n
     conditions = {
         ("2.1", "omega_1 = gamma_1 = 1"): np.allclose([omega[0], gamma[0]], 1),

@@ -8,6 +8,7 @@ import numpy as np
 
 from fdaext._base import Array, options
 from fdaext.estimators.comte_johannes import ellipsoid
+from fdaext.estimators.comte_johannes import sequences as paper
 from fdaext.inputs.sequences import positive_sequence, weight_sequence
 
 _LONGEST = 10_000
@@ -84,14 +85,60 @@ class Case:
 
 
 def optimal_dimension(n: int, omega: Any, gamma: Any, eigenvalues: Any) -> int:
-    """m*: the dimension at which the variance and the squared bias are closest to equal."""
+    """m*: the dimension at which the variance and the squared bias are closest to equal.
+
+    Parameters
+    ----------
+    n : int
+    omega, gamma : float, array_like or callable
+        The weights, or an order s for j^(2s).
+    eigenvalues : array_like or callable
+
+    Returns
+    -------
+    int
+    """
     return int(ellipsoid.imbalance(n, *sequences(omega, gamma, eigenvalues)).argmin()) + 1
+
+
+def adaptive_dimension(n: int, omega: Any, gamma: Any, eigenvalues: Any) -> int:
+    """m◇ of Corollary 3.2, which sets the rate when m is chosen from the data.
+
+    It balances the squared bias against the penalty's δ_m of (3.5), not against the variance.
+
+    Parameters
+    ----------
+    n : int
+    omega, gamma : float, array_like or callable
+        The weights, or an order s for j^(2s).
+    eigenvalues : array_like or callable
+
+    Returns
+    -------
+    int
+    """
+    omega, gamma, eigenvalues = sequences(omega, gamma, eigenvalues)
+    return paper.adaptive_dimension(n, omega, gamma, paper.intrinsic_delta(omega, eigenvalues))[0]
 
 
 def minimax_lower_bound(
     n: int, omega: Any, gamma: Any, eigenvalues: Any, *, noise_variance: float, radius: float
 ) -> float:
-    """The bound (2.1): no estimator has a smaller ω-risk over the whole ellipsoid."""
+    """The bound (2.1): no estimator has a smaller ω-risk over the whole ellipsoid.
+
+    Parameters
+    ----------
+    n : int
+    omega, gamma : float, array_like or callable
+        The weights, or an order s for j^(2s).
+    eigenvalues : array_like or callable
+    noise_variance, radius : float
+        σ², and the bound ρ on Σ γ_j β_j².
+
+    Returns
+    -------
+    float
+    """
     noise, rho = (
         options.positive("noise_variance", noise_variance),
         options.positive("radius", radius),

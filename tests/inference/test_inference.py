@@ -178,7 +178,7 @@ def test_risk_bounds_follow_the_units():
     assert plain["minimax_lower"] < plain["upper"]
 
 
-def test_theorem_terms_are_for_section_3_only():
+def test_theorem_terms_are_for_the_papers_rules_only():
     sample = simulate.circular(n=2000, seed=0)
     model = CircularFLM(sample.y, sample.X)
     known = model.fit("series", penalty="theory", eigenvalues=sample.eigenvalues)
@@ -186,7 +186,7 @@ def test_theorem_terms_are_for_section_3_only():
     expected = (7 * 3 * (path.index + 1.0) ** -4 + 8 * path["penalty"]).min()
     close(known.risk_bounds(2, 3)["theorem_leading_terms"], expected)
     assert "a rate, not a bound" in str(known.summary(smoothness=2, radius=3))
-    assert "theorem_leading_terms" not in model.fit("series", penalty="theory").risk_bounds(2, 3)
+    assert "theorem_leading_terms" not in model.fit("series").risk_bounds(2, 3)
     with pytest.raises(ValueError, match="both"):
         known.risk_bounds(2)
     with pytest.raises(ValueError, match="CircularFLM only"):

@@ -27,6 +27,7 @@ class DimensionChoice(Choice):
     risk: Risk
     section: int | None = None  # of the paper, if its rule was used as printed
     known_eigenvalues: Array | None = None
+    eta: float | None = None  # of a printed penalty
 
     @property
     def dimension(self) -> int:

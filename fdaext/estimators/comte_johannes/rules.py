@@ -102,7 +102,7 @@ class Rule:
         rule = self._series_rule(problem, risk.omega, eigenvalues[: len(risk.omega)])
         estimate, choice = series.fit_series(problem, risk, rule.up_to(self.m_max), self.m)
         section = None if self.constant else 4 if known is None and self.decay is None else 3
-        choice = replace(choice, section=section, known_eigenvalues=known)
+        choice = replace(choice, section=section, known_eigenvalues=known, eta=self.eta)
         if self.constant and self.m is None:
             choice = replace(choice, values={"penalty": self.constant})
         notes = _stationarity_notes(problem, choice.m)

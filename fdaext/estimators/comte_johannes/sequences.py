@@ -35,6 +35,14 @@ def intrinsic_delta(omega: Array, eigenvalues: Array) -> Array:
     return np.asarray(m * largest_ratio(omega, eigenvalues) * stretch)
 
 
+def adaptive_dimension(n: int, omega: Array, gamma: Array, delta: Array) -> tuple[int, float]:
+    """m◇ of Corollary 3.2, where γ δ / (n ω) is closest to 1; and c of Assumption 4.1 there."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        distances = np.abs(np.log(gamma) + np.log(delta) - np.log(n * omega))
+    best = int(np.nanargmin(distances))
+    return best + 1, float(np.exp(distances[best]))
+
+
 def known_bound(delta: Array, omega: Array, n: int) -> int:
     """M_n of Assumption 3.1."""
     return last_true((delta <= delta[0] * n * np.minimum(omega, 1))[:n])

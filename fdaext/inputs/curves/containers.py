@@ -150,6 +150,7 @@ def _from_labels(columns: pd.Index, grid: Any, name: str) -> dict[str, Any]:
     numbered = isinstance(columns, pd.RangeIndex) and (columns.start, columns.step) == (0, 1)
     labels = tuple(map(str, columns.tolist()))
     known: dict[str, Any] = {"labels": None if numbered else labels, "from_labels": grid is None}
+    known["numeric_labels"] = columns.dtype.kind in "fiu"
     if are_placeholders(labels):
         return known
     try:
@@ -165,7 +166,7 @@ def _from_labels(columns: pd.Index, grid: Any, name: str) -> dict[str, Any]:
         if grid is not None and np.size(grid) != len(labels):
             raise ValueError(message)
         return known | {"unread": message, "strays": tuple(strays)}
-    known["argument_name"] = reading.unit
+    known["argument_name"] = columns.name if isinstance(columns.name, str) else reading.unit
     return known | {"points": reading.points} if grid is None else known
 
 

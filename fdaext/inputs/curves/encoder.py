@@ -23,6 +23,7 @@ class Encoder:
     offset: Array | None = None  # or else from the coordinates
     recover: Recover | None = None
     variance: float = 0.0  # what the grid itself adds to that of a prediction
+    transform: Callable[[Array], tuple[Array, Array]] | None = None  # gives each row's gain too
 
     def prepare(self, block: Any, weights: Array | None = None) -> tuple[Array, Array | float]:
         """Complete values less the level, and the variance of ``values @ weights``."""
@@ -30,6 +31,9 @@ class Encoder:
         if self.recover:
             block, variance = self.recover(block, weights)
         values: Array = np.asarray(block, dtype=float)
+        if self.transform:
+            values, gains = self.transform(values)
+            variance = variance * gains**2
         if values.itemsize not in values.strides:  # BLAS needs one contiguous axis
             values = np.ascontiguousarray(values)
         return values - self.level if self.level else values, variance + self.variance

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from fdaext._base import Array
+from fdaext.inputs.curves.preprocessing import Preprocessing
 from fdaext.inputs.numbers import is_dask
 from fdaext.spaces.holes import Holes
 from fdaext.spaces.space import Domain
@@ -86,6 +87,8 @@ class GridCurves(Curves):
     from_labels: bool = False  # whether the labels, and no grid=, say where the columns lie
     unread: str | None = None  # why the labels give no points, as the message of an error
     strays: tuple[str, ...] = ()  # labels unlike the others
+    numeric_labels: bool = False  # whether they were numbers, and not text
+    preprocessing: Preprocessing | None = None
 
     def at(self, used: Array) -> Self:
         """Only the points that are `used`."""

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from fdaext._base import options
 from fdaext.inputs.curves import holes
 from fdaext.inputs.curves.domains import (
     check_training_coverage,
@@ -13,6 +16,7 @@ from fdaext.inputs.curves.domains import (
     with_points,
 )
 from fdaext.inputs.curves.forms import Curves, GridCurves
+from fdaext.inputs.curves.preprocessing import METHODS, Preprocessing
 from fdaext.spaces.space import Domain
 
 
@@ -46,3 +50,19 @@ def place(curves: Curves, wanted: Placement, exclude: Any, impute: bool, name: s
     if cut and not (wanted.domain or wanted.periodic):
         domain = plain_domain(curves)  # as if the columns had never been there
     return holes.with_holes(curves, domain, wanted.periodic, name)
+
+
+def with_preprocessing(curves: Curves, method: Any, name: str) -> Curves:
+    if method is None:
+        return curves
+    options.one_of("preprocess", method, METHODS)
+    if not isinstance(curves, GridCurves) or curves.points is None:
+        raise ValueError(f"preprocess= acts point by point, so {name} must be on a grid.")
+    if method != "msc":
+        return replace(curves, preprocessing=Preprocessing(method))
+    totals = curves.map_blocks(
+        lambda x: [np.nansum(x, axis=0, dtype=float), np.sum(~np.isnan(x), axis=0)]
+    )
+    order, (sums, counts) = np.argsort(curves.points), np.sum(totals, axis=0)
+    reference = (sums / np.maximum(counts, 1))[order]
+    return replace(curves, preprocessing=Preprocessing(method, curves.points[order], reference))

@@ -48,7 +48,7 @@ def judged(
     """
     trained = sampling_map(space, domain.to_unit(survey.points), domain.unit_holes)
     identity = np.eye(space.size)
-    seen, weights = _resampled(survey, points, domain, space), encoder.map.pull_back(identity)
+    seen, weights = resampled(survey, points, domain, space), encoder.map.pull_back(identity)
     errors = survey.values @ trained.pull_back(identity) - seen @ weights
     harm = float(np.mean((errors @ tolerance.slope) ** 2))
     if harm <= tolerance.squared_error:
@@ -73,7 +73,7 @@ def judged(
     )
 
 
-def _resampled(survey: Survey, points: Array, domain: Domain, space: Space) -> Array:
+def resampled(survey: Survey, points: Array, domain: Domain, space: Space) -> Array:
     order = np.argsort(survey.points)
     known, values = survey.points[order], survey.values[:, order]
     if space.periodic:

@@ -18,28 +18,35 @@ class DrawnRows:
 
     hashes: Array
     values: Array
+    positions: Array  # among all the rows
 
     @classmethod
-    def of(cls, values: Array) -> "DrawnRows":
+    def of(cls, values: Array, start: int) -> "DrawnRows":
         columns = np.linspace(0, values.shape[1] - 1, len(_MIXERS)).astype(int)
         # Single precision hides the rounding that depends on a row's place in its block.
         content = values[:, columns].astype(np.float32, order="C")
         hashes = content.view(np.uint32).astype(np.uint64) @ _MIXERS
-        return cls._smallest((hashes ^ hashes >> 32) * _MIXERS[0], values)
+        return cls._smallest(
+            (hashes ^ hashes >> 32) * _MIXERS[0], values, start + np.arange(len(values))
+        )
 
     def merge(self, other: "DrawnRows") -> "DrawnRows":
         if len(self.hashes) == _sample_size(self.values):
             fresh = other.hashes < self.hashes[-1]
-            other = DrawnRows(other.hashes[fresh], other.values[fresh])
+            other = DrawnRows(other.hashes[fresh], other.values[fresh], other.positions[fresh])
         hashes = np.concatenate([self.hashes, other.hashes])
-        return self._smallest(hashes, np.concatenate([self.values, other.values]))
+        return self._smallest(
+            hashes,
+            np.concatenate([self.values, other.values]),
+            np.concatenate([self.positions, other.positions]),
+        )
 
     @classmethod
-    def _smallest(cls, hashes: Array, values: Array) -> "DrawnRows":
+    def _smallest(cls, hashes: Array, values: Array, positions: Array) -> "DrawnRows":
         order = np.argsort(hashes)
         rows = order[np.diff(hashes[order], prepend=hashes[order[-1:]] + 1) != 0]
         rows = rows[: _sample_size(values)]
-        return cls(hashes[rows], values[rows])
+        return cls(hashes[rows], values[rows], positions[rows])
 
 
 def _sample_size(values: Array) -> int:
@@ -53,6 +60,7 @@ class Survey:
     rows: Array
     points: Array
     basis: Any = None
+    positions: Array | None = None  # among the training rows, until it is made anonymous
 
     @cached_property
     def values(self) -> Array:

@@ -51,7 +51,7 @@ def from_table(groups: Any, table: Any) -> Any:
         return columns[groups]
     if isinstance(columns, pd.DataFrame) and groups in columns.index.names:
         return columns.index.get_level_values(groups)
-    raise ValueError(f"groups={groups!r} is not a column of the data.")
+    raise ValueError(f"{groups!r} is not a column of the data.")
 
 
 def plain_labels(labels: Any) -> Array:

@@ -109,7 +109,13 @@ def _readings(
         for known in read(_signed(values, before)):
             points = np.full(len(texts), np.nan)
             points[[bool(match) for match in matches]] = known
-            yield Reading(points, after.strip(" _()[]") if re.search("[a-z]", after) else None)
+            yield Reading(points, _unit(before, after))
+
+
+def _unit(before: str, after: str) -> str | None:
+    """The text round the value, unless it is a mere X or V."""
+    text = after if re.search("[a-z]", after) else before if re.search("[a-z]{2}", before) else ""
+    return text.strip(" _-.=()[]") or None
 
 
 def _signed(values: list[str], before: str) -> list[str]:

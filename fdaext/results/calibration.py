@@ -1,0 +1,131 @@
+"""The part of a results object with which a calibration is validated and handed over."""
+
+from typing import Any
+
+import pandas as pd
+
+from fdaext._base import Array
+from fdaext._base.threads import one_blas_thread
+from fdaext.inference import validation
+from fdaext.inference.effects import point_weights
+from fdaext.inputs.tables.groups import from_table
+from fdaext.results.predictions import Predictions
+
+
+class Calibration(Predictions):
+    @property
+    def held_out(self) -> Any:
+        """Each training row, predicted at the chosen tuning without it and its group."""
+        return self._by_row(self._inference.rows.responses - self._inference.held_out_errors)
+
+    def validate(
+        self,
+        y: Any = None,
+        X: Any = None,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        alpha: float = 0.05,
+    ) -> pd.Series:
+        """Score the predictions for new rows, or else the `held_out` ones.
+
+        Parameters
+        ----------
+        y : array_like or str, optional
+            The measured responses, or their column in X.
+        X, covariates, grid
+            As for `predict`.
+        alpha : float
+            The significance level of the intervals whose coverage is given.
+
+        Returns
+        -------
+        Series
+            ``rmsep``; ``bias``, the mean of predicted less measured; ``sep``, the standard
+            deviation of those errors; ``rpd``, that of y over it; ``rsquared``; ``coverage``.
+        """
+        return validation.figures(*self._validated(y, X, covariates, grid, alpha))
+
+    def plot_validation(
+        self,
+        y: Any = None,
+        X: Any = None,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw predicted against measured responses, for new rows or else the `held_out` ones.
+
+        Parameters
+        ----------
+        y, X, covariates, grid
+            As for `validate`.
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from fdaext.results import plots
+
+        values = self._validated(y, X, covariates, grid, 0.05)
+        name = self._fit.response_name
+        return plots.validation(
+            ax, *values[:2], validation.figures(*values), name, held_out=X is None
+        )
+
+    @one_blas_thread
+    def check(
+        self, X: Any, *, grid: Any = None, alpha: float = 0.05, predictor: str | None = None
+    ) -> pd.DataFrame:
+        """Say which new curves are unlike the training curves.
+
+        Parameters
+        ----------
+        X, grid
+            As for `predict`.
+        alpha : float
+            The share of ordinary curves that may be flagged.
+        predictor : str, optional
+            Whose curves.
+
+        Returns
+        -------
+        DataFrame
+            ``leverage`` (Hotelling's T² in the training curves' leading components), ``residual``
+            (Q, the sum of squares outside them), ``roughness`` (spikes and noise), a p-value for
+            each, and ``outside``.
+        """
+        layout = self._fit.layout
+        position = layout.position(predictor)
+        (curves,) = layout.read_curves(X, grid, [self._names[position]])[0].values()
+        return validation.check(self._inference, position, curves, alpha)
+
+    def coefficients(self, grid: Any = None, *, predictor: str | None = None) -> pd.Series:
+        """The weights on a curve's values, such that ``intercept + X @ coefficients`` predicts.
+
+        Covariates add their `params`. After ``preprocess="snv"``, ``"msc"`` or ``"area"``, X stands
+        for the preprocessed curves.
+
+        Parameters
+        ----------
+        grid : array_like, optional
+            The points of the columns; by default those of the training curves.
+        predictor : str, optional
+            Whose curves.
+
+        Returns
+        -------
+        Series
+            Indexed by t, or by the training table's column labels.
+        """
+        return point_weights(self._fit, self._fit.layout.position(predictor), grid)
+
+    @one_blas_thread
+    def _validated(
+        self, y: Any, X: Any, covariates: Any, grid: Any, alpha: float
+    ) -> tuple[Array, Array, Array]:
+        new = self._new_rows(X, covariates, grid)
+        return validation.predicted_and_measured(self._inference, from_table(y, X), new, alpha)
