@@ -5,9 +5,12 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import scenarios
 import settings
 from joblib import Parallel, delayed
+from scipy import integrate
 from scipy.stats import norm
+from skfda import FDataGrid
 
 from fdaext import AutoFLM, CircularFLM, DerivativeFLM, SplineFLM, simulate
 
@@ -41,6 +44,40 @@ def band_figures(results, t, truth, derivative):
     return {name + "'" * derivative: value for name, value in figures.items()}
 
 
+def window_coverage(results, t, slope):
+    """Of effects over a twentieth and a fifth of the domain, with the slope known on all of `t`."""
+    covered = []
+    for width, start in product((len(t) // 20, len(t) // 5), range(5, 3 * len(t) // 4, 20)):
+        own = slice(start, start + width + 1)
+        low, high = results.effect(t[start], t[start + width]).conf_int()[0]
+        covered.append(low <= integrate.simpson(slope[own], x=t[own]) <= high)
+    return np.mean(covered)
+
+
+def spiky_run(model, scenario, seed):
+    problem = scenarios.simulate(scenario, seed)
+    curves = FDataGrid(problem.X, problem.t, domain_range=(0, 1))
+    results = model(problem.y, curves).fit()
+    inside = slice(13, -13) if model is DerivativeFLM else slice(None)
+    figures = band_figures(results, problem.t[inside], problem.slope[inside], 0)
+    noise = np.random.default_rng(seed).standard_normal(scenario.n)
+    table = model(noise, curves).fit().effect_map()
+    return {
+        "model": model.__name__,
+        **{name: figures[name] for name in ("pointwise", "simultaneous")},
+        "windows": window_coverage(results, problem.t, problem.slope),
+        "map flags noise": (table["lower"] * table["upper"] > 0).any(),
+    }
+
+
+def spiky(runs, seed):
+    cells = product(
+        (AutoFLM, SplineFLM, DerivativeFLM), scenarios.SCENARIOS, range(seed, seed + runs)
+    )
+    rows = Parallel(2)(delayed(spiky_run)(*cell) for cell in cells if cell[1].family == "spiky")
+    print("Spiky slopes", pd.DataFrame(rows).groupby("model").mean().round(3).to_string(), sep="\n")
+
+
 def one_run(model, name, n, snr, random):
     truth = settings.truth(name, random)
     noise = np.linalg.norm(truth.effects) / np.sqrt(snr)
@@ -49,6 +86,7 @@ def one_run(model, name, n, snr, random):
     results = fit(model, name, y, X, truth.t, 0)
     inside = slice(13, -13, 2) if model == "DerivativeFLM" else slice(None, None, 2)
     figures = band_figures(results, truth.t[inside], truth.slope[inside], 0)
+    figures["windows"] = window_coverage(results, truth.t, truth.slope)
     if name not in NOT_DIFFERENTIABLE:
         aimed = fit(model, name, y, X, truth.t, 1) if model == "CircularFLM" else results
         figures |= band_figures(aimed, truth.t[inside], truth.derivative[inside], 1)
@@ -95,6 +133,7 @@ def report(table):
         "pointwise, mean": by_model["pointwise"].mean(),
         "pointwise, worst setting": by_model["pointwise"].min(),
         "simultaneous, mean": by_model["simultaneous"].mean(),
+        "windows, mean": by_model["windows"].mean(),
         "half-width / RMSE, median": by_model["width"].median(),
         "derivative: pointwise, mean": by_model["pointwise'"].mean(),
         "derivative: share of settings at 0.85": by_model["pointwise'"].agg(
@@ -113,5 +152,6 @@ def report(table):
 
 
 if __name__ == "__main__":
-    runs, seed = map(int, [*sys.argv[1:], *("100", "1000")[len(sys.argv) - 1 :]])
+    runs, seed = map(int, [*sys.argv[1:], *("12", "1000")[len(sys.argv) - 1 :]])
+    spiky(runs, seed)
     report(study(runs, seed))
