@@ -11,6 +11,7 @@ from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
 from fdaext.models.spline import SplineFLM
 from fdaext.models.twins import (
+    AutoClassifier,
     AutoRegressor,
     CircularRegressor,
     DerivativeRegressor,
@@ -21,10 +22,12 @@ from fdaext.results.base import FLMResults
 from fdaext.results.circular import CircularResults
 from fdaext.results.derivative import DerivativeResults
 from fdaext.results.loading import load
+from fdaext.results.means import MeanPrediction
 
 __version__ = version("fdaext")
 
 __all__ = [
+    "AutoClassifier",
     "AutoFLM",
     "AutoRegressor",
     "AutoResults",
@@ -38,6 +41,7 @@ __all__ = [
     "FitWarning",
     "HypothesisTest",
     "Influence",
+    "MeanPrediction",
     "SplineFLM",
     "SplineRegressor",
     "datasets",

@@ -44,6 +44,9 @@ from fdaext.terms.shapes import Shape
 # likelihood overfits it. The second cost bites near interpolation, which repeated rows reward.
 _DF_COST = 0.4
 _INTERPOLATION_COST = 0.03
+# A known dispersion, as of two classes, leaves no noise to misjudge and no reward for
+# interpolating.
+_KNOWN_DF_COST = 0.1
 # The say of GCV in each shape's penalty. Likelihood alone underfits when the curves vary most
 # where they say least about y; GCV alone can be wildly wrong, and it harms the choice of shape.
 _GCV_SHARE = 0.6
@@ -154,6 +157,8 @@ def _score(problems: Sequence[Problem]) -> tuple[Array, Array, Array]:
     df, dof = table.df, problem.dof
     unfitted = np.maximum(1 - df / dof, 1e-12)
     cost = _DF_COST * df + _INTERPOLATION_COST * df**2 / (dof * unfitted + 1)
+    if problem.dispersion:
+        cost = _KNOWN_DF_COST * df
     log_weights = table.log_weights - cost
     # The residual sum of squares is the penalised one less its derivative in the log penalty.
     penalised = table.penalised_squares + problem.rounding

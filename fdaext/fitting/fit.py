@@ -13,6 +13,7 @@ from fdaext.core.problem import Problem, covariate_inverse
 from fdaext.core.products import CrossProducts
 from fdaext.core.solution import Choice
 from fdaext.fitting.dependence import Dependence
+from fdaext.fitting.likelihood import Likelihood
 from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.spaces.fourier import FourierSpace
 from fdaext.spaces.operators import smoothness_scale
@@ -33,6 +34,8 @@ class Fit:
     products: CrossProducts  # of the rows as the estimator saw them
     plain_products: CrossProducts | None  # of the rows as they are, if that differs
     dependence: Dependence
+    likelihood: Likelihood | None  # None for least squares
+    two_valued: bool  # whether least squares was fitted to 0 and 1
     estimate: Estimate
     choices: tuple[Choice, ...]  # one for each predictor
     log_weights: float  # the log determinant of the errors' precision, over that of the noise
@@ -52,7 +55,8 @@ class Fit:
 
     @cached_property
     def problem(self) -> Problem:
-        return Problem.from_products(self.products, self.covariates, self.moments.weight)
+        problem = Problem.from_products(self.products, self.covariates, self.moments.weight)
+        return replace(problem, dispersion=self.likelihood.dispersion if self.likelihood else None)
 
     def curves(self, position: int) -> Problem:
         """A predictor's coordinates as they are, with no covariate fitted out."""
@@ -80,10 +84,16 @@ class Fit:
 
     @property
     def scale(self) -> float:
-        return self.ssr / self.df_resid
+        return self.problem.dispersion or self.ssr / self.df_resid
+
+    @property
+    def group_variance(self) -> float:
+        return self.scale * (self.dependence.ratio or 0)
 
     @property
     def rsquared(self) -> float:
+        if self.likelihood:
+            return 1 - self.likelihood.deviance / self.likelihood.null_deviance
         squares = self.ssr if self.plain_products is None else self._plain_squares
         return 1 - squares / float(np.sum(self.moments.root[:, -1] ** 2))
 
@@ -99,6 +109,8 @@ class Fit:
 
     @property
     def llf(self) -> float:
+        if self.likelihood:
+            return self.likelihood.llf
         count = self.products.count
         variance = (self.ssr + self.problem.rounding) / count
         return (self.log_weights - count * (math.log(2 * math.pi * variance) + 1)) / 2
@@ -145,7 +157,7 @@ class Fit:
 
     @property
     def tolerance(self) -> Tolerance:
-        own = self.moments
+        own = self.products if self.likelihood else self.moments
         noise = self.scale * (own.count / own.weight + (self.dependence.ratio or 0))
         variance = float(np.sum(own.root[:, -1] ** 2)) / own.weight
         return Tolerance(self.parameters[1 + self.covariates :], noise, variance)

@@ -19,7 +19,7 @@ from fdaext.core.leave_one_out import held_out_residuals, parts_of
 from fdaext.core.validation import RELATIVE_PENALTIES, validated_weights
 from fdaext.fitting.dependence import Replicates, weights_of
 from fdaext.fitting.details import all_curves, beyond, coarse_remainder
-from fdaext.fitting.loop import Solved
+from fdaext.fitting.least_squares import Solved
 from fdaext.inputs.passes import Block
 from fdaext.terms.slope import Predictor
 

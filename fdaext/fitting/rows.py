@@ -38,6 +38,8 @@ class Rows:
         self._checksum = np.zeros(0)
         self._response = 0  # the one that `fold` and `to_coordinates` show
         self._weights = dataset.weights
+        self._working: Array | None = None  # a response that stands in for y
+        self._coordinates: list[Block] | None = None
         self.dependence: Replicates | Correlated | None = None
 
     def first_pass(
@@ -49,7 +51,7 @@ class Rows:
         """
         width = sum(encoder.map.first.shape[1] for encoder in self._encoders)
         small = 8 * width * len(self.dataset.responses) <= KEPT_BYTES
-        keep = small or self.dataset.serial
+        keep = small or self.dataset.serial or not self.dataset.linear
         outcome = self._read(
             lambda block: (visit(block), [replace(block, curves=())] * keep),
             lambda first, second: (merge(first[0], second[0]), first[1] + second[1]),
@@ -74,6 +76,11 @@ class Rows:
     def with_weights(self, weights: Array) -> "Rows":
         return self._changed(_weights=weights)
 
+    def with_working(self, response: Array, weights: Array) -> "Rows":
+        """For a step of an iteration, which converts the kept rows to coordinates only once."""
+        blocks = self._coordinates or self.fold(lambda block: [block], operator.add)
+        return self._changed(_working=response, _weights=weights, _coordinates=blocks)
+
     def with_dependence(self, dependence: Replicates | Correlated) -> "Rows":
         return self._changed(dependence=dependence)
 
@@ -82,8 +89,13 @@ class Rows:
         return self._blocks is not None
 
     @property
-    def responses(self) -> Array:
+    def observed(self) -> Array:
         return self.dataset.responses[:, self._response]
+
+    @property
+    def responses(self) -> Array:
+        """Those of the least-squares problem."""
+        return self.observed if self._working is None else self._working
 
     @property
     def weights(self) -> Array:
@@ -126,6 +138,8 @@ class Rows:
         def convert_and_visit(block: Block) -> T:
             return visit(Block(block.start, to_coordinates(block.table), block.weights))
 
+        if self._coordinates is not None:
+            return reduce(merge, map(visit, map(self._with_response, self._coordinates)))
         if self._blocks is not None:
             return reduce(merge, map(convert_and_visit, map(self._weighted, self._blocks)))
         outcome = self._read(convert_and_visit, merge)
@@ -156,9 +170,8 @@ class Rows:
 
         def own_response(block: Block) -> T:
             width = block.table.shape[1] - self.dataset.responses.shape[1]
-            return visit(
-                replace(block, table=block.table[:, [*range(width), width + self._response]])
-            )
+            own = replace(block, table=block.table[:, [*range(width), width + self._response]])
+            return visit(self._with_response(own))
 
         return self._changed(_encoders=tuple(encoders))._read(own_response, merge).visited
 
@@ -203,9 +216,14 @@ class Rows:
 
     def _weighted(self, block: Block) -> Block:
         own = slice(block.start, block.start + len(block.table))
-        return (
-            block if self._weights is None else Block(block.start, block.table, self._weights[own])
-        )
+        return block if self._weights is None else replace(block, weights=self._weights[own])
+
+    def _with_response(self, block: Block) -> Block:
+        if self._working is None:
+            return block
+        table = block.table.copy(order="K")
+        table[:, -1] = self._working[block.start :][: len(table)]
+        return self._weighted(replace(block, table=table))
 
     def _read(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T], draws: bool = False

@@ -38,6 +38,8 @@ class Sample:
     components: Components | None = None  # if the rows are correlated
     decorrelated: CrossProducts | None = None
     log_det: float = 0.0  # of the errors' correlation
+    plain: CrossProducts | None = None  # of y itself, if `moments` are of a working response
+    dispersion: float | None = None  # if it is known
 
     @property
     def products(self) -> CrossProducts:
@@ -46,9 +48,12 @@ class Sample:
 
     @property
     def problem(self) -> Problem:
-        return Problem.from_products(
-            self.products, self.layout.covariate_count, self.moments.weight
-        )
+        return self.problem_of(self.products)
+
+    def problem_of(self, products: CrossProducts) -> Problem:
+        weight = (self.plain or self.moments).weight
+        problem = Problem.from_products(products, self.layout.covariate_count, weight)
+        return replace(problem, dispersion=self.dispersion)
 
     @property
     def log_weights(self) -> float:
@@ -69,6 +74,10 @@ class Sample:
 
     def reweighted(self, weights: Array) -> "Sample":
         return _recounted(self.layout, self.rows.with_weights(weights))
+
+    def linearised(self, response: Array, weights: Array, dispersion: float | None) -> "Sample":
+        sample = _recounted(self.layout, self.rows.with_working(response, weights))
+        return replace(sample, plain=self.plain or self.moments, dispersion=dispersion)
 
     def with_correlation(self, errors: Correlated) -> "Sample":
         assert self.components is not None
@@ -172,7 +181,11 @@ def _declared(data: Dataset, response: int) -> Replicates | Correlated | None:
         return Correlated(None, Links.between(np.zeros(len(y)), data.kept)) if data.serial else None
     one_each = np.empty(codes.max() + 1)
     one_each[codes] = y
-    if (one_each[codes] != y).any():
+    varying, repeated = len(np.unique(codes[one_each[codes] != y])), np.sum(np.bincount(codes) > 1)
+    # A mixed model would bend the slope to explain why most groups' responses do not vary at all.
+    # Where y takes many values, that is no chance: these are replicates with a few slips.
+    slips = varying < repeated / 4 and data.linear and len(np.unique(one_each)) > len(one_each) / 2
+    if varying and not slips:
         return Correlated(codes, Links.between(codes, data.kept) if data.serial else None)
     if data.serial:
         raise ValueError(

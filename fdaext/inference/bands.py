@@ -1,10 +1,11 @@
 """Confidence bands for a slope and its derivatives."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import ndimage, special
 from scipy.optimize.elementwise import find_root
 
 from fdaext._base import Array, limits, options
@@ -16,9 +17,10 @@ from fdaext.terms.slope import Predictor
 
 _DEFAULT_POINTS = 201
 _DRAWS = 4000
-# Learnt variances are those of this sample alone, so the room that local priors ask for is doubled.
-# Set on design seeds of the spiky scenarios of examples/benchmarks/band_coverage.py.
-_LOCAL_ROOM = 2.0
+# Learnt variances are those of this sample alone, so the room that local priors ask for is doubled,
+# and extends 3% of the domain each way. Set on design seeds of the spiky scenarios of
+# examples/benchmarks/band_coverage.py.
+_LOCAL_ROOM, _CELLS, _NEARBY_CELLS = 2.0, 200, 13
 _SIMULATED_POINTS = 500
 
 
@@ -50,20 +52,38 @@ def band(
         values, lengths = predictor.integrals(points - half, points + half, derivative)
         values /= np.maximum(lengths, 1e-300)[:, None]
     values *= ~predictor.in_holes(points)[:, None] / domain.length**derivative
-    errors = [inference.error(None if conditional else derivative)]
-    # One sharp feature breaks a band for the whole curve, so that band must hold if there is one.
-    if simultaneous and not (conditional or derivative) and inference.fit.local_priors:
-        errors.append(inference.error(derivative, local=True))
-    each = [
-        intervals(inference.fit, position, x, coefficients, values, alpha, simultaneous)
-        for x in errors
-    ]
-    (centre, se, _), half_width = each[0], each[0][2]
-    half_width = half_width + _LOCAL_ROOM * (each[-1][2] - half_width).clip(0)
+    within = partial(
+        intervals,
+        inference.fit,
+        position,
+        coefficients=coefficients,
+        values=values,
+        alpha=alpha,
+        simultaneous=simultaneous,
+    )
+    centre, se, half_width = within(inference.error(None if conditional else derivative))
+    # One sharp feature breaks a whole band, or a window with its edge there, so they allow for one.
+    if (simultaneous or width) and not (conditional or derivative) and inference.fit.local_priors:
+        extra = (within(inference.error(0, local=True))[2] - half_width).clip(0)
+        if width is None:
+            extra = _LOCAL_ROOM * _largest_nearby(extra, domain.to_unit(points)) * (half_width > 0)
+        half_width = half_width + extra
     return pd.DataFrame(
         {"slope": centre, "se": se, "lower": centre - half_width, "upper": centre + half_width},
         index=pd.Index(points, name="t"),
     )
+
+
+def _largest_nearby(values: Array, unit_points: Array) -> Array:
+    cells, largest = (
+        (
+            _CELLS
+            * np.where(abs(unit_points - 0.5) < 0.501, unit_points.clip(0, 1), unit_points % 1)
+        ).astype(int),
+        np.zeros(_CELLS + 1),
+    )
+    np.maximum.at(largest, cells, values)
+    return np.asarray(ndimage.maximum_filter1d(largest, _NEARBY_CELLS)[cells])
 
 
 def intervals(

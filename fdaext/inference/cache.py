@@ -11,7 +11,9 @@ from fdaext._base import Array
 from fdaext._base.threads import one_blas_thread
 from fdaext.fitting.dependence import Replicates
 from fdaext.fitting.fit import Fit
+from fdaext.fitting.likelihood import unit_deviances
 from fdaext.fitting.rows import Rows
+from fdaext.fitting.sample import Sample
 from fdaext.inference import by_row, hypotheses
 from fdaext.inference.confounding import allow_for_confounding
 from fdaext.inference.covariance import EstimationError, error_after_tuning, error_at_tuning
@@ -25,6 +27,7 @@ from fdaext.inference.sign_flips import NullLaw
 _DF_PER_CHOICE = 1.0
 # Fewer groups have too few patterns of signs to reach p = 0.01, so the model must be trusted.
 _FEWEST_FLIPPED = 8
+_NORMAL_DOF = 1e9
 
 
 @dataclass
@@ -32,7 +35,7 @@ class RowStatistics:
     """What the rows were needed for. Once it is complete, the rows can go."""
 
     sandwich: Array | None = None
-    held_out: list[float] | None = None  # the mean squared error, and that mean's variance
+    held_out: list[float] | None = None  # the mean squared error, its variance, any deviance
     no_effect: dict[str, float] = field(default_factory=dict)  # p-values, by the positions tested
     residuals: list[float] | None = None  # Durbin-Watson, skew and kurtosis
     spans: Sequence[Span] | None = None  # of each predictor's curves
@@ -40,10 +43,16 @@ class RowStatistics:
 
 class Inference:
     def __init__(
-        self, fit: Fit, assumed: Sandwich, rows: Rows | None, known: RowStatistics | None = None
+        self,
+        fit: Fit,
+        assumed: Sandwich,
+        rows: Rows | None,
+        known: RowStatistics | None = None,
+        null: Sample | None = None,
     ) -> None:
+        """`null` has the working rows of the fit without curves, if they differ from `rows`."""
         self.fit, self.assumed, self.known = fit, assumed, known or RowStatistics()
-        self._rows = rows
+        self._rows, self._null = rows, null
         self._errors: dict[tuple[int | None, bool], EstimationError] = {}
 
     @property
@@ -83,7 +92,7 @@ class Inference:
         self.complete()
         for name in ("centred_fit", "clusters", "held_out_errors"):
             vars(self).pop(name, None)
-        self._rows, self.assumed = None, replace(self.assumed, groups=None)
+        self._rows, self._null, self.assumed = None, None, replace(self.assumed, groups=None)
         self.fit = replace(self.fit, layout=self.fit.layout.anonymous())
 
     @one_blas_thread
@@ -102,6 +111,11 @@ class Inference:
             self._errors[derivative, local] = replace(error, dof=self.dof(error.dof))
         return self._errors[derivative, local]
 
+    @cached_property
+    def own_root(self) -> Array:
+        """Of the estimator's own posterior covariance, whatever is assumed of the errors."""
+        return error_at_tuning(self.fit, None).root
+
     def honest_error(self) -> EstimationError:
         """Allowing for bias and tuning, unless the user fixed all the tuning."""
         return self.error(0 if self.fit.searched else None)
@@ -109,6 +123,8 @@ class Inference:
     def dof(self, df_resid: float, new_response: bool = False) -> float:
         """The degrees of freedom of t intervals."""
         dependence = self.fit.dependence
+        if self.fit.problem.dispersion and not (new_response or dependence.ratio):
+            df_resid = _NORMAL_DOF
         share = dependence.shares[new_response]
         return max(min(self.assumed.dof(df_resid), share * df_resid), min(df_resid, 1))
 
@@ -124,6 +140,25 @@ class Inference:
     def held_out_errors(self) -> Array:
         return by_row.held_out_errors(self.fit, self.rows, self.clusters)
 
+    @property
+    def held_out(self) -> Array:
+        """The mean of each row, without it. For a likelihood it is one Newton step from the fit."""
+        return self.mean(self.rows.responses - self.held_out_errors)
+
+    @property
+    def fitted_linear(self) -> Array:
+        """Without the offset."""
+        return np.asarray(self.fit.parameters[0] + self.centred_fit)
+
+    def mean(self, linear: Array, variance: Array | float = 0.0) -> Array:
+        """Of the training rows, for new groups, from their linear predictors less the offset."""
+        fit, offset = self.fit, self.rows.dataset.offset
+        if fit.likelihood is None:
+            return linear
+        return fit.likelihood.mean(
+            linear if offset is None else linear + offset, variance + fit.group_variance
+        )
+
     @one_blas_thread
     def prediction_error(self, alpha: float) -> tuple[float, float]:
         """The mean squared error on a row of a new group, and an upper confidence limit for it."""
@@ -133,12 +168,23 @@ class Inference:
             if isinstance(self.rows.dependence, Replicates):
                 shares = shares * self.rows.dependence.shares
             shares = shares / shares.sum()
-            squares = self.held_out_errors**2
+            squares = (
+                (self.rows.observed - self.held_out) ** 2
+                if fit.likelihood
+                else self.held_out_errors**2
+            )
             mean = float(shares @ squares)
             count = len(shares) if clusters is None else clusters.max() + 1
             spread = self.assumed.sum_covariance(((squares - mean) * shares)[:, None], clusters)
             self.known.held_out = [mean, spread.item() * count / (count - 1)]
-        mean, variance = self.known.held_out
+            if fit.likelihood:
+                self.known.held_out.append(
+                    float(
+                        shares
+                        @ unit_deviances(fit.likelihood.family, self.rows.observed, self.held_out)
+                    )
+                )
+        mean, variance = self.known.held_out[:2]
         # A sample without large errors underrates their variance, so the Gaussian one is a floor.
         dof = self.dof(fit.df_resid, new_response=True)
         dof = max(min(2 * mean**2 / variance, dof) if variance > 0 else dof, 1)
@@ -171,8 +217,11 @@ class Inference:
     def no_effect(self, tested: list[int]) -> float:
         key = ",".join(map(str, tested))
         if key not in self.known.no_effect:
-            law = partial(NullLaw.of_rows, self.rows, noise=self.assumed, clusters=self._flipped)
-            self.known.no_effect[key] = hypotheses.no_effect(self.fit, tested, law)
+            fit, rows = self.fit, self.rows
+            if self._null and len(tested) == len(fit.choices):  # a score test
+                fit, rows = replace(fit, products=self._null.products), self._null.rows
+            law = partial(NullLaw.of_rows, rows, noise=self.assumed, clusters=self._flipped)
+            self.known.no_effect[key] = hypotheses.no_effect(fit, tested, law)
         return self.known.no_effect[key]
 
     @one_blas_thread

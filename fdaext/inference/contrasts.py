@@ -25,6 +25,10 @@ def constraints(given: Any, labels: Sequence[str]) -> tuple[Array, Array]:
         names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
         # Labels such as C(g)[T.b] are not expressions, so they are quoted.
         text = re.sub(rf"`?(?<![\w.])({names})(?![\w\[])`?", r"`\1`", given)
+        exponents = r"(`[^`]*`)|(?<![\w.])[\d.]+[eE][-+]?\d+"  # which formulaic cannot read
+        text = re.sub(
+            exponents, lambda x: x[1] or np.format_float_positional(float(x[0]), trim="0"), text
+        )
         try:
             with formula_errors("read"):
                 parsed = LinearConstraints.from_spec(text, list(labels))
@@ -55,7 +59,14 @@ def f_test(coefficients: Coefficients, matrix: Array, values: Array | float = 0)
     sizes = np.linalg.norm(root, axis=1) + 1e-300
     axes, spreads, _ = np.linalg.svd(root / sizes[:, None], full_matrices=False)
     seen = spreads > 1e-7  # a constraint may repeat others, or hold by construction
-    scores = (matrix @ coefficients.values - values) / sizes @ axes[:, seen] / spreads[seen]
+    distances, span = (matrix @ coefficients.values - values) / sizes, axes[:, seen]
+    if np.linalg.norm(distances - span @ (distances @ span)) > 1e-4 * (
+        1 + np.linalg.norm(distances)
+    ):
+        raise ValueError(
+            "The constraints contradict each other, or what the estimator holds fixed."
+        )
+    scores = distances @ span / spreads[seen]
     count = max(len(scores), 1)
     return ContrastResults(
         F=float(scores @ scores / count), df_num=count, df_denom=coefficients.dof

@@ -41,16 +41,17 @@ def change(item: Predictor, curves: Any) -> Array:
     """The coordinates of each of some curves, or of a function of t."""
     if callable(curves) and not is_functional(curves):
         nodes, weights = item.space.quadrature(holes=item.domain.unit_holes)
-        values = np.ravel(curves(item.domain.from_unit(nodes))) * weights
-        return np.asarray(values[None] @ item.space.values(nodes))
-    (own,) = unpack(curves)[0].values()
-    if isinstance(own, IrregularCurves):
-        raise ValueError("A change of the curves must be on a grid or in a basis.")
-    plain = replace(item, preprocessing=None)
-    values, encoder = plain.read(plain.check(own))
-    coordinates = np.asarray(values[:], dtype=float) @ encoder.map.pull_back(
-        np.eye(item.space.size)
-    )
+        values = np.vectorize(curves, otypes=[float])(item.domain.from_unit(nodes))
+        coordinates = (values * weights)[None] @ item.space.values(nodes)
+    else:
+        (own,) = unpack(curves)[0].values()
+        if isinstance(own, IrregularCurves):
+            raise ValueError("A change of the curves must be on a grid or in a basis.")
+        plain = replace(item, preprocessing=None)
+        values, encoder = plain.read(plain.check(own))
+        coordinates = np.asarray(values[:], dtype=float) @ encoder.map.pull_back(
+            np.eye(item.space.size)
+        )
     if not np.isfinite(coordinates).all():
         raise ValueError("A change of the curves must have no missing or infinite values.")
     return np.asarray(coordinates)
@@ -62,6 +63,9 @@ def contrast(inference: Inference, position: int, coordinates: Array) -> Any:
     fit, error = inference.fit, inference.honest_error()
     slope = fit.parameters[fit.slope_rows(position)]
     effect, se, _ = intervals(fit, position, error, slope, coordinates, 0.05, False)
+    if fit.searched and fit.local_priors:  # an edge of the change may lie on a sharp feature
+        local = inference.error(0, local=True)
+        se = np.maximum(se, intervals(fit, position, local, slope, coordinates, 0.05, False)[1])
     return ContrastResults(
         t=effect / np.maximum(se, 1e-300), sd=se, effect=effect, df_denom=error.dof
     )
@@ -110,6 +114,8 @@ def point_weights(fit: Fit, position: int, grid: Any) -> pd.Series:
     points = item.all_points if grid is None else grid
     if points is None:
         raise ValueError(f"{item.name} was not fitted on a grid, so coefficients need grid=.")
+    if item.preprocessing and grid is not None:
+        raise ValueError("Preprocessing is done on the training grid, so leave out grid=.")
     # A curve that holds its own positions shows which columns are used.
     (probe,) = unpack(np.arange(float(len(points)))[None], points)[0].values()
     assert isinstance(probe, GridCurves)

@@ -76,7 +76,12 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
     statistic = float(explained @ explained / count / (left / dof))
     pvalue = max(float(special.fdtrc(count, dof, statistic)), SMALLEST_PVALUE)
     dependent = noise.dependent or clusters is not None
-    if dependent or noise.robust or _unequal(basis, residuals, independent(index)[:, 0]):
+    if (
+        dependent
+        or noise.robust
+        or fit.likelihood
+        or _unequal(basis, residuals, independent(index)[:, 0])
+    ):
         law = NullLaw.of_block(added, basis, residuals, noise, clusters)
         # The flips hold the fit fixed, though it leans towards the noisiest rows, by its leverage.
         observed = explained @ explained / total * (1 - min(basis.shape[1] / len(basis), 0.1))

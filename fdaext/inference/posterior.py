@@ -29,7 +29,7 @@ _PRIORS = ((0, 1), *product((1, 1.5, 2, 3, 4, 6), (0.5, 4)), (12, 4), (12, 8))
 _SMOOTH_ENOUGH = 3
 _ROUGHNESS_COST = 1.2
 _PENALTY_COUNT = 80
-_LEARNING_COST = 0.25  # the share of its Laplace penalty that a local prior pays
+_LEARNING_COST = 0.1  # the share of its Laplace penalty that a local prior pays
 
 
 @dataclass(frozen=True)

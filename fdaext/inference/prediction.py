@@ -10,8 +10,8 @@ from fdaext._base import Array, warn
 from fdaext.fitting.fit import Fit
 from fdaext.inference import by_row
 from fdaext.inference.cache import Inference
-from fdaext.inputs.numbers import own_floats
-from fdaext.inputs.tables.groups import label_column, plain_labels
+from fdaext.inputs.numbers import is_dask, own_floats
+from fdaext.inputs.tables.groups import label_column, positions_among
 from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.terms.layout import NewRows
 
@@ -29,16 +29,31 @@ def predicted(fit: Fit, new: NewRows) -> Any:
     return _times(fit, new, fit.parameters[:, None], with_variance=False)[:, 0]
 
 
+def expected(inference: Inference, new: NewRows | None, shift: Any, variance: Any) -> Any:
+    """The mean, for a linear predictor with this `shift` and further `variance`."""
+    fit, likelihood = inference.fit, inference.fit.likelihood
+    assert likelihood is not None
+    if not likelihood.moderated:
+        linear = inference.fitted_linear if new is None else predicted(fit, new)
+    else:
+        values = _values(inference, new, np.column_stack([fit.parameters, inference.own_root]))
+        linear, variance = values[:, 0], variance + (values[:, 1:-1] ** 2).sum(axis=1)
+    if not is_dask(linear):
+        return likelihood.mean(linear + shift, variance)
+    both = np.stack([linear + shift, 0 * linear + variance], axis=1).rechunk({1: -1})  # type: ignore[attr-defined]
+    return both.map_blocks(lambda x: likelihood.mean(*x.T), drop_axis=1, meta=np.zeros(0))
+
+
 def group_effects(fit: Fit, groups: Any, index: Any, count: int) -> Array:
-    """The predicted intercept of each row's group: zero for one that the fit has not seen."""
+    """The predicted intercept of each row's group: NaN for one that the fit has not seen."""
     known, column = fit.dependence, label_column(groups)
     check_counts({"the curves": range(count), "groups": column})
     common_index({"the curves": None if index is None else index.to_series(), "groups": groups})
-    if known.effects is None:
-        return np.zeros(count)
+    if known.effects is None or known.labels is None:
+        return np.full(count, np.nan)
     codes, found = pd.factorize(column)
-    positions = pd.Index(known.labels).get_indexer(plain_labels(found))
-    return np.asarray(np.append(known.effects, 0)[np.append(positions, -1)[codes]])
+    positions = positions_among(known.labels, found)
+    return np.asarray(np.append(known.effects, np.nan)[np.append(positions, -1)[codes]])
 
 
 def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Prediction:
@@ -46,14 +61,14 @@ def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Predi
     fit = inference.fit
     error = inference.honest_error()
     matrix = np.column_stack([fit.parameters, error.bias, error.root])
+    values = _values(inference, new, matrix)
     if new is None:
-        rows = inference.rows
-        values = np.pad(
-            matrix[0] + by_row.centred_products(fit, rows, matrix[1:]), ((0, 0), (0, 1))
+        index, weights = (
+            inference.rows.dataset.index,
+            inference.rows.weights if weights is None else weights,
         )
-        index, weights = rows.dataset.index, rows.weights if weights is None else weights
     else:
-        values, index = _times(fit, new, matrix, with_variance=True), new.index
+        index = new.index
         _warn_if_far(inference, new)
     if isinstance(weights, pd.Series) and index is not None:
         common_index({"the curves": index.to_series(), "weights": weights})
@@ -65,6 +80,14 @@ def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Predi
     noise = error.scale * (1 / precisions + (fit.dependence.ratio or 0))
     dof = error.dof * fit.dependence.shares[1] / fit.dependence.shares[0]
     return Prediction(mean, variance, noise, max(dof, min(error.dof, 2)), index)
+
+
+def _values(inference: Inference, new: NewRows | None, matrix: Array) -> Any:
+    """`_times` with the variance, for `new` rows or else the training rows."""
+    if new is not None:
+        return _times(inference.fit, new, matrix, with_variance=True)
+    values = matrix[0] + by_row.centred_products(inference.fit, inference.rows, matrix[1:])
+    return np.pad(values, ((0, 0), (0, 1)))
 
 
 def _warn_if_far(inference: Inference, new: NewRows) -> None:

@@ -7,48 +7,55 @@ import pandas as pd
 from scipy import special
 
 from fdaext._base import Array, options
+from fdaext.fitting.likelihood import unit_deviances
 from fdaext.inference.cache import Inference
-from fdaext.inference.prediction import prediction
-from fdaext.inputs.numbers import own_floats
-from fdaext.inputs.tables.frames import as_pandas
-from fdaext.inputs.tables.index import check_counts, common_index
-from fdaext.terms.layout import NewRows
+from fdaext.inputs.families import Family
 
 
-def predicted_and_measured(
-    inference: Inference, y: Any, new: NewRows | None, alpha: float
-) -> tuple[Array, Array, Array]:
-    """Also the half width of each prediction's interval. Without `new` rows, held-out ones."""
-    if (y is None) != (new is None):
-        raise ValueError("Pass both y and X for new rows, or neither for held-out training rows.")
-    own = prediction(inference, new, None)
-    half = special.stdtrit(own.dof, 1 - options.level(alpha) / 2) * np.sqrt(
-        own.variance + own.noise
-    )
-    if new is None:
-        return inference.rows.responses - inference.held_out_errors, inference.rows.responses, half
-    measured = own_floats(as_pandas(y, "y"), "y").ravel()
-    check_counts({"y": measured, "the curves": own.mean})
-    common_index({"y": y, "the curves": new})
-    if np.isnan(measured).any():
-        raise ValueError("y has missing values (NaN); remove those rows.")
-    return own.mean, measured, half
-
-
-def figures(predicted: Array, measured: Array, half_width: Array) -> pd.Series:
+def figures(family: Family, predicted: Array, measured: Array, limits: Array | None) -> pd.Series:
+    """`limits` are those of each response's interval, where there is one."""
+    if family.name == "binomial":
+        return _for_classes(predicted, measured)
     errors = pd.Series(predicted - measured)
     spread, mse = pd.Series(measured).std(), (errors**2).mean()
     with np.errstate(divide="ignore", invalid="ignore"):
-        return pd.Series(
-            {
-                "rmsep": np.sqrt(mse),
-                "bias": errors.mean(),
-                "sep": errors.std(),
-                "rpd": np.divide(spread, errors.std()),
-                "rsquared": 1 - mse / measured.var(),
-                "coverage": np.mean(np.abs(errors) <= half_width),
-            }
+        found = {
+            "rmsep": np.sqrt(mse),
+            "bias": errors.mean(),
+            "sep": errors.std(),
+            "rpd": np.divide(spread, errors.std()),
+            "rsquared": 1 - mse / measured.var(),
+        }
+    if limits is None:
+        return pd.Series(found | {"deviance": unit_deviances(family, measured, predicted).mean()})
+    return pd.Series(
+        found | {"coverage": np.mean((limits[0] <= measured) & (measured <= limits[1]))}
+    )
+
+
+def _for_classes(chances: Array, y: Array) -> pd.Series:
+    chances = chances.clip(1e-15, 1 - 1e-15)
+    found = {
+        "log_loss": -np.mean(y * np.log(chances) + (1 - y) * np.log1p(-chances)),
+        "auc": np.nan,
+        "brier": np.mean((chances - y) ** 2),
+        "accuracy": np.mean(np.where(chances > 0.5, y, 1 - y)),
+        "bias": np.mean(chances - y),
+        "calibration_slope": np.nan,
+    }
+    if 0 < y.mean() < 1:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.metrics import roc_auc_score
+
+        # A proportion is a success and a failure, each with its weight.
+        labels, shares = np.repeat([1, 0], len(y)), np.append(y, 1 - y)
+        odds = np.tile(special.logit(chances), 2)
+        found["auc"] = roc_auc_score(labels, odds, sample_weight=shares)
+        refit = LogisticRegression(C=1e4, tol=1e-8, max_iter=1000).fit(
+            odds[:, None], labels, shares
         )
+        found["calibration_slope"] = refit.coef_.item()
+    return pd.Series(found)
 
 
 def check(inference: Inference, position: int, curves: Any, alpha: float) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 from fdaext._base import Array, warn
 from fdaext.inputs.curves.containers import is_functional
 from fdaext.inputs.curves.forms import Curves, GridCurves, IrregularCurves
+from fdaext.inputs.families import Family, read_response, total_offset
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask, own_floats
 from fdaext.inputs.tables import covariates as scalar
@@ -33,8 +34,18 @@ class Dataset:
     kept: Array | None  # which of the rows passed these are, if some were dropped
     impute: bool
     groups: Groups | None
+    family: Family
+    offset: Array | None
     serial: bool  # whether the errors of consecutive rows are correlated
     formula: ScalarTerms | None = None  # what made the covariates, if a formula did
+
+    @property
+    def linear(self) -> bool:
+        """Whether least squares on the rows as they are is the fit."""
+        return (self.family.name, self.family.link) == (
+            "gaussian",
+            "Identity",
+        ) and self.offset is None
 
 
 def check_dataset(
@@ -46,13 +57,19 @@ def check_dataset(
     missing: str,
     groups: Any,
     serial: bool,
+    family: Any,
+    offsets: dict[str, Any],
 ) -> Dataset:
-    """`beside` holds the plain columns that stood beside the curves, if any."""
+    """`beside` holds the plain columns that stood beside the curves, if any.
+
+    `offsets` has the user's `offset` and `exposure`.
+    """
     if is_functional(y):
         raise ValueError("y holds curves, but a functional response cannot be fitted.")
     response_table = as_pandas(y, "y")
     if isinstance(response_table, Mapping):
         response_table = scalar.by_position(response_table)
+    response_table, family = read_response(response_table, family)
     responses = own_floats(response_table, "y")
     if responses.ndim not in (1, 2):
         raise ValueError(
@@ -64,9 +81,10 @@ def check_dataset(
         None if weights is None else own_floats(as_pandas(weights, "weights"), "weights").ravel()
     )
     labels = None if groups is None else label_column(groups)
-    others = {**_described(curves), "groups": labels}
+    offset = total_offset(family, **offsets)
+    others = {**_described(curves), "groups": labels, "the offset": offset}
     check_counts({"y": responses, "covariates": frame, "weights": precisions, **others})
-    others["groups"] = groups
+    others |= {"groups": groups, **offsets}
     index = common_index({"y": y, "covariates": labelled, "weights": weights, **others})
 
     for name, item in curves.items():
@@ -77,6 +95,8 @@ def check_dataset(
         gaps["the covariates"] = frame.isna().to_numpy().any(axis=1)
     if precisions is not None:
         gaps["the weights"] = np.isnan(precisions)
+    if offset is not None:
+        gaps["the offset"] = np.isnan(offset)
     if labels is not None:
         gaps["the groups"] = labels.isna().to_numpy()
     if missing == "drop":  # otherwise the one pass over the curves finds their gaps
@@ -94,14 +114,16 @@ def check_dataset(
         frame = None if frame is None else frame.iloc[positions]
         precisions = None if precisions is None else precisions[kept]
         labels = None if labels is None else labels.iloc[positions]
+        offset = None if offset is None else offset[kept]
         index = None if index is None else index[positions]
     if len(responses) < 3:
         dropped = "" if kept is None else f" after dropping {incomplete.sum()} with missing values"
         raise ValueError(f"A fit needs at least 3 rows (samples); got {len(responses)}{dropped}.")
     if precisions is not None and precisions.min() <= 0:
         raise ValueError("weights are precisions and must be positive; remove rows of weight zero.")
+    family.check(responses)
     if (responses == responses[0]).all(axis=0).any():
-        raise ValueError("y is constant, so there is nothing to explain.")
+        raise ValueError("y is constant, or of one class, so there is nothing to explain.")
 
     lazy = is_dask(y) and kept is None and y.shape[0] == len(responses)
     described = () if frame is None else scalar.describe(frame)
@@ -117,6 +139,8 @@ def check_dataset(
         kept=kept,
         impute=missing == "impute",
         groups=None if labels is None else Groups.of(labels),
+        family=family,
+        offset=offset,
         serial=serial,
     )
 

@@ -27,6 +27,8 @@ class AutoFLM(PenalisedModel):
     Parameters
     ----------
     y, X, covariates, grid, weights, missing, exclude, preprocess, groups, correlation
+        As for `CircularFLM`.
+    family, offset, exposure
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced.
     period : float or dict, optional
         If the curves are periodic, their period. Fourier priors then join the others, and if the
@@ -48,6 +50,7 @@ class AutoFLM(PenalisedModel):
 
     _name = "AutoFLM"
     _least_share = 1e-4
+    _bayesian = True
 
     def __init__(
         self,

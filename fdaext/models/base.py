@@ -9,7 +9,7 @@ import numpy as np
 
 from fdaext._base import Array, options, warn
 from fdaext.fitting.fit import Fit
-from fdaext.fitting.loop import Solved, describe_dependence
+from fdaext.fitting.least_squares import Solved, describe_dependence
 from fdaext.fitting.sample import Reader, Sample
 from fdaext.inference.cache import Inference
 from fdaext.inference.sandwich import Sandwich
@@ -35,6 +35,9 @@ class DataOptions(TypedDict, total=False):
     preprocess: Any
     groups: Any
     correlation: str | None
+    family: Any
+    offset: Any
+    exposure: Any
 
 
 class ByResponse(list[T]):
@@ -71,6 +74,9 @@ class FunctionalModel:
         preprocess: Any = None,
         groups: Any = None,
         correlation: str | None = None,
+        family: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
     ) -> None:
         serial = correlation is not None and bool(
             options.one_of("correlation", correlation, ["ar1"])
@@ -80,7 +86,10 @@ class FunctionalModel:
         self._names = list(curves)
         placements, excluded = self._placements(), self._each("exclude", exclude)
         curves = {k: place(curves[k], placements[k], excluded[k], impute, k) for k in curves}
-        data = check_dataset(y, curves, beside, covariates, weights, missing, groups, serial)
+        offsets = {"offset": offset, "exposure": exposure}
+        data = check_dataset(
+            y, curves, beside, covariates, weights, missing, groups, serial, family, offsets
+        )
         methods = self._each("preprocess", preprocess)
         curves = {k: with_preprocessing(item, methods[k], k) for k, item in data.curves.items()}
         self._reader = Reader(replace(data, curves=curves))
@@ -98,8 +107,8 @@ class FunctionalModel:
         data : DataFrame or dict
             Its columns may hold scikit-fda curves.
         **keywords
-            Passed to the model; `groups` may name a column. Unlike in statsmodels, rows with
-            missing values are dropped only if ``missing="drop"``.
+            Passed to the model; `groups`, `offset` and `exposure` may name columns. Unlike in
+            statsmodels, rows with missing values are dropped only if ``missing="drop"``.
 
         Returns
         -------
@@ -107,6 +116,9 @@ class FunctionalModel:
         """
         formula, groups = without_random_intercept(formula, keywords.get("groups"))
         keywords["groups"] = from_table(groups, data)
+        keywords |= {
+            k: from_table(keywords[k], data) for k in ("offset", "exposure") if k in keywords
+        }
         hidden = groups if isinstance(groups, str) else None
 
         def build(kept: Array | None) -> Any:
@@ -190,16 +202,22 @@ class FunctionalModel:
             response_name=data.response_names[self._response or 0],
             layout=sample.layout,
             products=sample.products,
-            plain_products=sample.decorrelated and sample.moments,
+            plain_products=sample.plain or (sample.decorrelated and sample.moments),
+            likelihood=solved.likelihood,
             dependence=describe_dependence(solved),
             estimate=solution.estimate,
             choices=tuple(solution.choices),
             log_weights=sample.log_weights,
             dropped=0 if data.kept is None else int(np.sum(~data.kept)),
+            two_valued=solved.likelihood is None
+            and bool(
+                np.isin(sample.rows.observed[:100], (0, 1)).all()
+                and np.isin(sample.rows.observed, (0, 1)).all()
+            ),
             notes=(*solution.notes, *([] if solution.converged else [_NOT_CONVERGED])),
             converged=solution.converged,
             inflation=solved.inflation,
         )
         for note in fit.notes:
             warn(note)
-        return Inference(fit, sandwich, sample.rows)
+        return Inference(fit, sandwich, sample.rows, null=solved.null)

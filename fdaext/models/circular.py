@@ -51,6 +51,11 @@ class CircularFLM(FunctionalModel):
         are searched for.
     correlation : "ar1", optional
         The errors of consecutive rows are autoregressive, within groups if there are any.
+    family : str or statsmodels family, optional
+        ``"gaussian"``, ``"binomial"``, ``"poisson"``, ``"negative_binomial"`` or ``"gamma"``. By
+        default a boolean or two-label y is binomial. For proportions, `weights` are the trials.
+    offset, exposure : array_like, optional
+        Added to the linear predictor, the exposure as its logarithm.
     period : float or dict, optional
         By default a Fourier basis's own, or the length of a ``domain_range`` wider than the grid.
         Otherwise the span of an even grid, plus one step unless the last column repeats the first.
@@ -147,6 +152,11 @@ class CircularFLM(FunctionalModel):
             raise ValueError(
                 'method="series" ignores the correlation between predictors, so it takes only one. '
                 'Use method="projection".'
+            )
+        if method == "series" and not self._data.linear:
+            raise ValueError(
+                'method="series" is a ratio of moments, which no likelihood has as its optimum, so '
+                'it takes no family or offset. Use method="projection".'
             )
         most = list(map(self._resolvable, self._domains, rules))
         count = len(self._data.responses)

@@ -21,6 +21,8 @@ class DerivativeFLM(PenalisedModel):
     Parameters
     ----------
     y, X, covariates, grid, weights, missing, exclude, preprocess, groups, correlation
+        As for `CircularFLM`.
+    family, offset, exposure
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The basis of the curves and the slope. By default that of an ``FDataBasis``, or up to 100
@@ -98,6 +100,12 @@ class DerivativeFLM(PenalisedModel):
         outer = self._optional_positive("outer_penalty", outer_penalty)
         length = self._optional_positive("length_scale", length_scale)
         given = [(inner[name], outer[name], length[name]) for name in self._orders]
+        unequal = method == "cv" or any(a and b and a != b for a, b, _ in given)
+        if unequal and not self._data.linear:
+            raise ValueError(
+                'Unequal penalties, which method="cv" also tries, minimise no penalised '
+                "likelihood, so they take no family or offset. Use equal ones."
+            )
         unset = [(None, None, None)] * len(given)
         default = (
             None if (method, given) == ("reml", unset) else partial(self._estimator, "reml", unset)

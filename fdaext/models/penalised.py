@@ -8,7 +8,8 @@ import numpy as np
 from fdaext._base import limits, options
 from fdaext.core.solution import Estimator
 from fdaext.fitting.details import may_refine, refined
-from fdaext.fitting.loop import Solved, solve
+from fdaext.fitting.least_squares import Solved
+from fdaext.fitting.loop import solve
 from fdaext.fitting.resolution import too_coarse
 from fdaext.fitting.sample import Reader
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
@@ -32,6 +33,7 @@ class PenalisedModel(FunctionalModel):
     _basis: Any = None
     # Remainders with less of the curves' variance get only the cheap test of whether they matter.
     _least_share = 1e-2
+    _bayesian = False
 
     def _placements(self) -> dict[str, Placement]:
         placements = dict.fromkeys(self._names, Placement())
@@ -67,7 +69,7 @@ class PenalisedModel(FunctionalModel):
         deciding = estimator if default is None or None not in given else default
         while True:
             sample = self._read(reader, spaces)
-            solved = solve(sample, deciding(spaces))
+            solved = solve(sample, deciding(spaces), self._bayesian)
             asked = [own is None and may_refine(solved.sample, j) for j, own in enumerate(given)]
             if not any(finer := too_coarse(solved, asked, self._least_share)):
                 return solved if deciding is estimator else solve(sample, estimator(spaces))

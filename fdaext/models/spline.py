@@ -28,6 +28,8 @@ class SplineFLM(PenalisedModel):
     Parameters
     ----------
     y, X, covariates, grid, weights, missing, exclude, preprocess, groups, correlation
+        As for `CircularFLM`.
+    family, offset, exposure
         As for `CircularFLM`. An array without `grid` is taken to be evenly spaced on [0, 1].
     basis : BSplineBasis, FourierBasis or dict, optional
         The slope's basis. By default that of an ``FDataBasis``, or up to 100 cubic B-splines,

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from fdaext._base import Array
+from fdaext._base import Array, options
 from fdaext._base.threads import one_blas_thread
 from fdaext.inference import validation
 from fdaext.inference.effects import point_weights
 from fdaext.inputs.tables.groups import from_table
+from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.results.predictions import Predictions
 
 
@@ -16,7 +18,7 @@ class Calibration(Predictions):
     @property
     def held_out(self) -> Any:
         """Each training row, predicted at the chosen tuning without it and its group."""
-        return self._by_row(self._inference.rows.responses - self._inference.held_out_errors)
+        return self._by_row(self._inference.held_out)
 
     def validate(
         self,
@@ -25,6 +27,8 @@ class Calibration(Predictions):
         covariates: Any = None,
         *,
         grid: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
         alpha: float = 0.05,
     ) -> pd.Series:
         """Score the predictions for new rows, or else the `held_out` ones.
@@ -33,7 +37,7 @@ class Calibration(Predictions):
         ----------
         y : array_like or str, optional
             The measured responses, or their column in X.
-        X, covariates, grid
+        X, covariates, grid, offset, exposure
             As for `predict`.
         alpha : float
             The significance level of the intervals whose coverage is given.
@@ -42,9 +46,13 @@ class Calibration(Predictions):
         -------
         Series
             ``rmsep``; ``bias``, the mean of predicted less measured; ``sep``, the standard
-            deviation of those errors; ``rpd``, that of y over it; ``rsquared``; ``coverage``.
+            deviation of those errors; ``rpd``, that of y over it; ``rsquared``; ``coverage``, or
+            with a family the mean ``deviance``. For classes: ``log_loss``, ``auc``, ``brier``,
+            ``accuracy``, ``bias`` and ``calibration_slope``.
         """
-        return validation.figures(*self._validated(y, X, covariates, grid, alpha))
+        return self._validated(
+            y, X, covariates, alpha, grid=grid, offset=offset, exposure=exposure
+        )[2]
 
     def plot_validation(
         self,
@@ -53,13 +61,15 @@ class Calibration(Predictions):
         covariates: Any = None,
         *,
         grid: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
         ax: Any = None,
     ) -> Any:
         """Draw predicted against measured responses, for new rows or else the `held_out` ones.
 
         Parameters
         ----------
-        y, X, covariates, grid
+        y, X, covariates, grid, offset, exposure
             As for `validate`.
         ax : matplotlib Axes, optional
             Where to draw; by default in a new figure.
@@ -70,11 +80,11 @@ class Calibration(Predictions):
         """
         from fdaext.results import plots
 
-        values = self._validated(y, X, covariates, grid, 0.05)
-        name = self._fit.response_name
-        return plots.validation(
-            ax, *values[:2], validation.figures(*values), name, held_out=X is None
+        values = self._validated(
+            y, X, covariates, 0.05, grid=grid, offset=offset, exposure=exposure
         )
+        draw = plots.reliability if self._family.name == "binomial" else plots.validation
+        return draw(ax, *values, self._fit.response_name, held_out=X is None)
 
     @one_blas_thread
     def check(
@@ -123,9 +133,28 @@ class Calibration(Predictions):
         """
         return point_weights(self._fit, self._fit.layout.position(predictor), grid)
 
-    @one_blas_thread
     def _validated(
-        self, y: Any, X: Any, covariates: Any, grid: Any, alpha: float
-    ) -> tuple[Array, Array, Array]:
-        new = self._new_rows(X, covariates, grid)
-        return validation.predicted_and_measured(self._inference, from_table(y, X), new, alpha)
+        self, y: Any, X: Any, covariates: Any, alpha: float, **rows: Any
+    ) -> tuple[Array, Array, pd.Series]:
+        """The predicted and the measured responses, and their figures."""
+        if (y is None) != (X is None):
+            raise ValueError(
+                "Pass both y and X for new rows, or neither for held-out training rows."
+            )
+        frame = self.get_prediction(X, covariates, **rows).summary_frame(options.level(alpha))
+        if X is None:
+            predicted, measured = self._inference.held_out, self._inference.rows.observed
+        else:
+            y = from_table(y, X)
+            predicted, measured = frame["mean"].to_numpy(), self._family.coded(y)
+            check_counts({"y": measured, "the curves": predicted})
+            common_index({"y": y, "the curves": self._new_rows(X, covariates, rows["grid"])})
+            if np.isnan(measured).any():
+                raise ValueError("y has missing values (NaN); remove those rows.")
+            self._family.check(measured)
+        limits = None
+        if "obs_ci_lower" in frame:
+            limits = (
+                frame[["obs_ci_lower", "obs_ci_upper"]].T - frame["mean"]
+            ).to_numpy() + predicted
+        return predicted, measured, validation.figures(self._family, predicted, measured, limits)

@@ -71,7 +71,27 @@ class Comparisons(Estimates):
             raise TypeError(f"smaller must be the results of a fit; got {type(smaller).__name__}.")
         if smaller.nobs != self.nobs or not self._same_responses(smaller):
             raise ValueError("The two fits must be to the same responses, in the same rows.")
+        if unlike := self._unlike(smaller):
+            raise ValueError(f"The fits are not nested: their {unlike} hold different values.")
         return terms.all_but(["Intercept", *(x for x in smaller.model.exog_names if x != "const")])
+
+    def _unlike(self, other: Any) -> list[str]:
+        """Terms of one name, such as the x1 of two arrays, that are not the same in both fits."""
+        own = self._fingerprints()
+        theirs = other._fingerprints() if isinstance(other, Comparisons) else {}
+        if not isinstance(other, Comparisons) and self._inference.has_rows:
+            theirs = dict(zip(other.model.exog_names, _moments(other.model.exog), strict=True))
+        shared = (name for name in own if name in theirs and own[name].shape == theirs[name].shape)
+        return [name for name in shared if not np.allclose(own[name], theirs[name], equal_nan=True)]
+
+    def _fingerprints(self) -> dict[str, Any]:
+        if not self._inference.has_rows:
+            return {}
+        data = self._inference.rows.dataset
+        first = {k: np.asarray(x.values[:3]) for k, x in data.curves.items()}
+        return first | dict(
+            zip(self._fit.layout.covariate_names, _moments(data.covariate_values), strict=True)
+        )
 
     def _same_responses(self, other: Any) -> bool:
         """Without the rows, only their number can be compared."""
@@ -79,6 +99,11 @@ class Comparisons(Estimates):
         if not all(inference.has_rows for inference in inferences):
             return True
         theirs = (
-            other._inference.rows.responses if isinstance(other, Estimates) else other.model.endog
+            other._inference.rows.observed if isinstance(other, Estimates) else other.model.endog
         )
-        return bool(np.allclose(np.sort(self._inference.rows.responses), np.sort(theirs)))
+        return bool(np.allclose(np.sort(self._inference.rows.observed), np.sort(theirs)))
+
+
+def _moments(columns: Any) -> Any:
+    """For each column, sums that tell it from another."""
+    return np.column_stack([columns.sum(axis=0), np.arange(len(columns)) @ columns])

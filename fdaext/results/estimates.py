@@ -13,6 +13,7 @@ from fdaext._base import Array, options
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference
 from fdaext.inference.coefficients import Coefficients
+from fdaext.inputs.families import Family
 
 
 class Estimates:
@@ -95,14 +96,29 @@ class Estimates:
         return pd.DataFrame(self._coefficients.limits(options.level(alpha)), self._labels)
 
     @property
-    def fittedvalues(self) -> Any:
-        """The predictions for the training rows; a Series if any input had an index."""
-        return self._by_row(self._fit.parameters[0] + self._inference.centred_fit)
+    def family(self) -> Any:
+        """The statsmodels family, with its link and any estimated ``alpha``."""
+        return self._family.law
 
     @property
-    def resid(self) -> Any:
-        """The responses less `fittedvalues`."""
-        return self._by_row(self._inference.residuals)
+    def classes(self) -> Array | None:
+        """The labels that were coded as 0 and 1, if y had labels."""
+        return self._family.classes
+
+    @property
+    def deviance(self) -> float:
+        """Twice the log-likelihood lost against a perfect fit; for least squares, `ssr`."""
+        return self._fit.likelihood.deviance if self._fit.likelihood else self.ssr
+
+    @property
+    def null_deviance(self) -> float:
+        """That of the intercept and the offset alone."""
+        likelihood = self._fit.likelihood
+        return (
+            likelihood.null_deviance
+            if likelihood
+            else float((self._fit.moments.root[:, -1] ** 2).sum())
+        )
 
     @property
     def converged(self) -> bool:
@@ -122,7 +138,7 @@ class Estimates:
     @property
     def group_variance(self) -> float:
         """The variance of the groups' random intercepts; 0 if there are none."""
-        return self.scale * (self._fit.dependence.ratio or 0)
+        return self._fit.group_variance
 
     @property
     def random_effects(self) -> pd.Series:
@@ -152,12 +168,12 @@ class Estimates:
 
     @property
     def scale(self) -> float:
-        """The noise variance of a row of weight 1: ``ssr / df_resid``."""
+        """The dispersion: ``ssr / df_resid``, or 1 where the family's own holds."""
         return self._fit.scale
 
     @property
     def rsquared(self) -> float:
-        """The share of the variance of y that is fitted."""
+        """The share of the variance of y, or of the null deviance, that is fitted."""
         return self._fit.rsquared
 
     @property
@@ -167,7 +183,7 @@ class Estimates:
 
     @property
     def llf(self) -> float:
-        """The Gaussian log-likelihood."""
+        """The log-likelihood."""
         return self._fit.llf
 
     @property
@@ -221,6 +237,10 @@ class Estimates:
     @cached_property
     def _coefficients(self) -> Coefficients:
         return Coefficients.of(self._inference)
+
+    @property
+    def _family(self) -> Family:
+        return self._fit.likelihood.family if self._fit.likelihood else Family()
 
     @property
     def _fit(self) -> Fit:

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
@@ -131,7 +130,7 @@ class Figures(Uncertainty):
         from fdaext.results import plots
 
         table = self.get_influence().summary_frame()
-        return plots.diagnostics(ax, np.asarray(self.fittedvalues), table, self._fit.response_name)
+        return plots.diagnostics(ax, self._inference.fitted_linear, table, self._fit.response_name)
 
     def _plotted_slope(self, position: int) -> tuple[Array, pd.Series | None]:
         """The function to draw, and any point masses that belong beside it."""

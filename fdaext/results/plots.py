@@ -125,6 +125,26 @@ def validation(
     return ax
 
 
+def reliability(
+    ax: Any, chances: Array, y: Array, figures: pd.Series, response: str, held_out: bool
+) -> Any:
+    """The share of successes against their predicted probability, in bins of equal size."""
+    ax, bins = (
+        _axes(ax),
+        np.array_split(np.argsort(chances), int(np.clip(len(y) // 20, min(len(y), 3), 10))),
+    )
+    predicted, observed, sizes = np.array(
+        [(chances[x].mean(), y[x].mean(), len(x)) for x in bins]
+    ).T
+    ax.axline((0, 0), slope=1, color="0.5", lw=0.8)
+    ax.errorbar(predicted, observed, np.sqrt(predicted * (1 - predicted) / sizes), fmt="o")
+    lines = f"log loss {figures['log_loss']:.3g}\nAUC {figures['auc']:.3g}"
+    ax.text(0.03, 0.97, lines, transform=ax.transAxes, va="top", fontsize="small")
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), ylabel=_literal(f"observed share of {response}"))
+    ax.set_xlabel("predicted probability" + ", held out" * held_out)
+    return ax
+
+
 def family_weights(ax: Any, weights: pd.Series) -> Any:
     ax = _axes(ax)
     ax.bar(weights.index, weights)

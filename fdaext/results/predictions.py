@@ -1,21 +1,34 @@
 """The part of a results object that predicts."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
-from fdaext.inference.prediction import group_effects, predicted, prediction
+from fdaext.inference.prediction import expected, group_effects, predicted, prediction
+from fdaext.inputs.families import total_offset
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables.groups import from_table
+from fdaext.inputs.tables.index import common_index
 from fdaext.results.estimates import Estimates
+from fdaext.results.means import MeanPrediction
 from fdaext.terms.layout import NewRows
 
 
 class Predictions(Estimates):
     def predict(
-        self, X: Any = None, covariates: Any = None, *, grid: Any = None, groups: Any = None
+        self,
+        X: Any = None,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        groups: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        which: str = "mean",
     ) -> Any:
         """Predict the response of new curves.
 
@@ -31,46 +44,126 @@ class Predictions(Estimates):
         groups : array_like or str, optional
             A label for each row, or their column in X. Rows of a group that the fit has seen get
             its `random_effects`. By default, predictions are for a new group.
+        offset, exposure : array_like or str, optional
+            For new rows, by default 0 and 1.
+        which : {"mean", "linear"}
+            The mean, which for two classes is the probability of the second; or the linear
+            predictor.
 
         Returns
         -------
         ndarray, Series or Dask array
             A Series if the input has an index; a lazy Dask array if the curves are one.
         """
-        new = self._new_rows(X, covariates, grid)
-        if new is None:
-            values, index = np.asarray(self.fittedvalues), self._inference.rows.dataset.index
-        else:
-            values, index = predicted(self._fit, new), new.index
+        fit, new = self._fit, self._new_rows(X, covariates, grid)
+        index, count = self._extent(new)
+        shift = self._offset(X, new, offset, exposure)
+        variance: Any = fit.group_variance
         if groups is not None:
-            values = values + group_effects(self._fit, from_table(groups, X), index, len(values))
+            own = self._inference.rows.dataset.groups if X is None else None
+            if own and (
+                isinstance(groups, str) or len(groups) == count + fit.dropped > count
+            ):  # rows may have been dropped
+                groups = own.labels[own.codes]
+            effects = group_effects(fit, from_table(groups, X), index, count)
+            shift, variance = shift + np.nan_to_num(effects), variance * np.isnan(effects)
+        if options.one_of("which", which, ("mean", "linear")) == "mean" and fit.likelihood:
+            values = expected(self._inference, new, shift, variance)
+        else:
+            values = shift + (self._inference.fitted_linear if new is None else predicted(fit, new))
         return values if index is None or is_dask(values) else pd.Series(values, index)
+
+    @property
+    def fittedvalues(self) -> Any:
+        """The predictions for the training rows; a Series if any input had an index."""
+        return self.predict()
+
+    @property
+    def resid(self) -> Any:
+        """The responses less `fittedvalues`."""
+        if self._fit.likelihood:
+            return self._inference.rows.observed - self.fittedvalues
+        return self._by_row(self._inference.residuals)
+
+    @property
+    def resid_pearson(self) -> Any:
+        """`resid` over the root of the family's variance function, times that of the weight."""
+        variances = self.family.variance(np.asarray(self.fittedvalues))
+        return self.resid * np.sqrt(self._inference.rows.given_weights / variances)
+
+    @property
+    def resid_deviance(self) -> Any:
+        """The signed root of each row's share of the deviance."""
+        rows = self._inference.rows
+        return self._by_row(
+            self.family.resid_dev(rows.observed, np.asarray(self.fittedvalues), rows.given_weights)
+        )
 
     @one_blas_thread
     def get_prediction(
-        self, X: Any = None, covariates: Any = None, *, grid: Any = None, weights: Any = None
+        self,
+        X: Any = None,
+        covariates: Any = None,
+        *,
+        grid: Any = None,
+        weights: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
     ) -> Any:
-        """Predictions with intervals for the mean and for a new response.
+        """Predictions with intervals for the mean and, if it is Gaussian, for a new response.
 
         If the data chose m or a penalty, the intervals allow for that and for smoothing bias.
         With groups, they are for a row of a new group.
 
         Parameters
         ----------
-        X, covariates, grid
+        X, covariates, grid, offset, exposure
             As for `predict`.
         weights : array_like, optional
             The precisions of the new responses; 1 by default.
 
         Returns
         -------
-        statsmodels PredictionResults
+        statsmodels PredictionResults, or MeanPrediction
             Call ``summary_frame(alpha=0.05)`` for a table.
         """
         from statsmodels.regression.linear_model import PredictionResults
 
-        own = prediction(self._inference, self._new_rows(X, covariates, grid), weights)
-        return PredictionResults(own.mean, own.variance, own.noise, own.dof, "t", own.index)
+        fit, new = self._fit, self._new_rows(X, covariates, grid)
+        linear = not fit.likelihood or (fit.likelihood.family.name, fit.likelihood.family.link) == (
+            "gaussian",
+            "Identity",
+        )
+        own, shift = (
+            prediction(self._inference, new, weights),
+            self._offset(X, new, offset, exposure),
+        )
+        if linear:
+            return PredictionResults(
+                own.mean + shift, own.variance, own.noise, own.dof, "t", own.index
+            )
+        mean = np.asarray(expected(self._inference, new, shift, fit.group_variance))
+        return MeanPrediction(mean, replace(own, mean=own.mean + shift), fit)
+
+    def _extent(self, new: NewRows | None) -> tuple[Any, int]:
+        """The rows' labels and their number."""
+        if new is None:
+            return self._inference.rows.dataset.index, self._fit.dependence.rows
+        return new.index, len(next(iter(new.curves.values())))
+
+    def _offset(self, X: Any, new: NewRows | None, offset: Any, exposure: Any) -> Any:
+        if offset is None and exposure is None:
+            own = self._inference.rows.dataset.offset if new is None else None
+            return 0.0 if own is None else own
+        (index, count), given = (
+            self._extent(new),
+            {"offset": from_table(offset, X), "exposure": from_table(exposure, X)},
+        )
+        common_index({"the curves": None if index is None else index.to_series(), **given})
+        total = total_offset(self._family, **given)
+        if total is None or len(total) not in (1, count) or np.isnan(total).any():
+            raise ValueError(f"offset and exposure need a number for each of the {count} rows.")
+        return total
 
     def _new_rows(self, X: Any, covariates: Any, grid: Any) -> NewRows | None:
         if X is None and (covariates is not None or grid is not None):

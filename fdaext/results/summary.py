@@ -21,6 +21,7 @@ from fdaext.terms.slope import Predictor
 _RISK_MEANINGS = {
     "prediction_mse": "held out, after tuning",
     "prediction_mse_upper": "{level:g}% upper limit",
+    "prediction_deviance": "mean, held out",
     "variance": "of the slope, in the risk norm",
     "bias_bound": "squared, over the ellipsoid",
     "upper": "variance + bias_bound",
@@ -58,15 +59,23 @@ def summarise(
 
 
 def _overview(results: Estimates, fit: Fit, yname: str | None) -> dict[str, Any]:
+    family = fit.likelihood.family if fit.likelihood else None
+    shares: dict[str, Any] = {
+        "R-squared": f"{results.rsquared:.3f}",
+        "Adj. R-squared": f"{results.rsquared_adj:.3f}",
+    }
+    if family:
+        shares = {"Deviance": results.deviance, "Deviance Explained": shares["R-squared"]}
+        shares |= {"alpha": family.alpha} if family.alpha else {}
     return {
         "Dep. Variable": yname or fit.response_name,
+        **({"Family": family.name, "Link": family.link.lower()} if family else {}),
         "Method": fit.method,
         "No. Observations": fit.dependence.rows,
         "Df Model": results.df_model,
         "Df Residuals": f"{round(results.df_resid, 1):.12g}",
         "Covariance Type": results.cov_type,
-        "R-squared": f"{results.rsquared:.3f}",
-        "Adj. R-squared": f"{results.rsquared_adj:.3f}",
+        **shares,
         "Scale": results.scale,
         "Log-Likelihood": f"{results.llf:.2f}",
         "AIC": f"{results.aic:.1f}",
@@ -90,6 +99,8 @@ def _assumed(sandwich: Sandwich) -> dict[str, Any]:
 
 
 def _residuals(fit: Fit, durbin_watson: float, skew: float, kurtosis: float) -> dict[str, Any]:
+    if fit.likelihood:  # nothing assumes that they are Gaussian
+        return {"Durbin-Watson": f"{durbin_watson:.3f}"}
     jarque_bera = fit.products.count / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
     return {
         "Durbin-Watson": f"{durbin_watson:.3f}",
@@ -161,9 +172,23 @@ def _notes(fit: Fit, cov_type: str, residuals: list[float] | None) -> list[str]:
             "The tuning and prediction_mse treat consecutive rows as independent. If they are in "
             'time order pass correlation="ar1", and if they come in sets pass groups=.'
         )
+    notes += _family_notes(fit)
     if fit.dropped:
         notes.append(f"{fit.dropped} rows with missing values were dropped.")
     return notes + [note for item in fit.layout.predictors for note in _predictor_notes(item)]
+
+
+def _family_notes(fit: Fit) -> Iterator[str]:
+    if fit.two_valued:
+        yield 'y is 0 or 1 and was fitted by least squares; family="binomial" gives probabilities.'
+    if (own := fit.likelihood) is None:
+        return
+    if own.family.classes is not None:
+        yield "The mean is the probability of {1}, as against {0}.".format(*own.family.classes)
+    if own.dispersion is None and own.family.name not in ("gaussian", "gamma"):
+        yield "y is overdispersed, so the tuning and the errors use the estimated scale."
+    if own.separated:
+        yield "The responses are separable, so they were shrunk slightly to keep the fit finite."
 
 
 def _predictor_notes(item: Predictor) -> Iterator[str]:

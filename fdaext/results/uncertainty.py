@@ -137,13 +137,19 @@ class Uncertainty(Estimates):
         Returns
         -------
         Series
-            ``prediction_mse`` and ``prediction_mse_upper``, in squared units of y. For
+            ``prediction_mse`` and ``prediction_mse_upper``, in squared units of y; with a
+            family, the mean held-out ``prediction_deviance``. For
             ``CircularFLM`` also ``variance``; given an ellipsoid, ``bias_bound``, ``upper`` and
             ``minimax_lower``; and ``theorem_leading_terms`` (a rate) for the paper's rules.
         """
         mse, upper = self._inference.prediction_error(options.level(alpha))
         slope_risk = self._slope_risk(smoothness, radius, predictor)
-        return pd.Series({"prediction_mse": mse, "prediction_mse_upper": upper, **slope_risk})
+        loss = dict(
+            zip(["prediction_deviance"], (self._inference.known.held_out or [])[2:], strict=False)
+        )
+        return pd.Series(
+            {"prediction_mse": mse, "prediction_mse_upper": upper, **loss, **slope_risk}
+        )
 
     def test_no_effect(self, predictor: str | None = None) -> HypothesisTest:
         """Test that the curves, or those of one predictor, have no linear effect on y.

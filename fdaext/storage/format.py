@@ -20,6 +20,7 @@ from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 from fdaext.estimators.mas_pumo import DerivativeChoice
 from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
+from fdaext.fitting.likelihood import Likelihood
 from fdaext.inference.cache import Inference, RowStatistics
 from fdaext.inference.novelty import Span
 from fdaext.inference.sandwich import Sandwich
@@ -27,6 +28,7 @@ from fdaext.inputs.curves.detail import Detail
 from fdaext.inputs.curves.preprocessing import Preprocessing
 from fdaext.inputs.curves.recovery import Recovery
 from fdaext.inputs.curves.survey import Survey
+from fdaext.inputs.families import Family
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.tables.covariates import Covariate
 from fdaext.spaces.fourier import FourierSpace
@@ -44,13 +46,16 @@ VERSION = 2
 _RECORDS: dict[str, tuple[type, str]] = {
     "fit": (
         Fit,
-        "model method response_name layout products plain_products dependence estimate choices "
+        "model method response_name layout products plain_products dependence likelihood "
+        "two_valued estimate choices "
         "log_weights dropped notes converged inflation local_priors",
     ),
     "dependence": (
         Dependence,
         "rows groups replicates ratio autocorrelation labels effects shares",
     ),
+    "likelihood": (Likelihood, "family dispersion deviance null_deviance llf separated moderated"),
+    "family": (Family, "name link alpha classes"),
     "layout": (Layout, "predictors covariates formula"),
     "slope": (
         Predictor,
@@ -64,7 +69,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "recovery": (Recovery, "space mean precision noise detail share"),
     "detail": (Detail, "mean bands"),
     "survey": (Survey, "rows points"),
-    "preprocessing": (Preprocessing, "method points reference"),
+    "preprocessing": (Preprocessing, "method reference"),
     "span": (Span, "mean axes variances total noise held_out"),
     "covariate": (Covariate, "name levels"),
     "formula": (ScalarTerms, "terms variables transforms categories"),

@@ -24,6 +24,8 @@ def from_version_1(old: Document) -> Document:
         layout=layout,
         products=_record("products", old["summary"], scatter=None),
         plain_products=None,
+        likelihood=None,
+        two_valued=False,
         dependence=_record("dependence", unknown, rows=count, groups=count, shares=[1.0, 1.0]),
         estimate=_record("estimate", estimate, omitted_variance=estimate["crosstalk"]),
         choices=[_choice(old["model"], item) for item in old["choices"]],

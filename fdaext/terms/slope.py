@@ -13,7 +13,7 @@ from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, Irregula
 from fdaext.inputs.curves.null_directions import null_directions
 from fdaext.inputs.curves.preprocessing import Preprocessing, shared_statistics
 from fdaext.inputs.curves.recovery import Recovery
-from fdaext.inputs.curves.regridding import Tolerance, judged
+from fdaext.inputs.curves.regridding import Tolerance, judged, resampled
 from fdaext.inputs.curves.survey import DrawnRows, Survey
 from fdaext.spaces.bases import basis_map
 from fdaext.spaces.holes import Holes
@@ -123,6 +123,11 @@ class Predictor:
 
     def check(self, curves: Curves) -> Curves:
         """New curves at the points that matter, once they are known to cover the domain."""
+        by_points = self.preprocessing or self.space is not self.space.coarse
+        if by_points and isinstance(curves, BasisCurves):  # nothing was learnt between the points
+            check_coverage(curves, self.domain, self.space.periodic, self.points, self.name)
+            values = curves.values @ curves.basis(self.points)[:, :, 0]
+            return GridCurves(values=values, points=self.points, index=curves.index)
         if self.preprocessing and not isinstance(curves, GridCurves):
             raise ValueError(
                 f"{self.name} is preprocessed point by point, so new curves need a grid."
@@ -185,11 +190,24 @@ class Predictor:
         )
         mapping = sampling_map(self.space, domain.to_unit(points), domain.unit_holes)
         recover = partial(self.recovery.fill, domain, points, trained) if self.recovery else None
-        transform = self.preprocessing.on(points, domain, self.name) if self.preprocessing else None
-        encoder = Encoder(mapping, self.level, recover=recover, transform=transform)
-        if trained or tolerance is None or self.survey is None:
+        encoder = Encoder(mapping, self.level, recover=recover)
+        if not (trained or tolerance is None or self.survey is None):
+            encoder = judged(encoder, points, self.survey, self.space, domain, tolerance, self.name)
+        if self.preprocessing is None or self.points is None:
             return encoder
-        return judged(encoder, points, self.survey, self.space, domain, tolerance, self.name)
+        # A curve's mean or spread changes with its grid, so they are taken on the training one.
+        correct, known = self.preprocessing.on(self.points, domain, self.name), self.points
+        mapping = sampling_map(self.space, domain.to_unit(known), domain.unit_holes)
+        if np.array_equal(points, known):
+            return replace(encoder, transform=correct)
+
+        def transform(values: Array) -> tuple[Array, Array]:
+            return correct(resampled(Survey(values, points), known, domain, self.space))
+
+        def unweighted(block: Any, _: Array | None) -> tuple[Array, Array | float]:
+            return recover(block, None) if recover else (block, 0.0)
+
+        return replace(encoder, map=mapping, offset=None, recover=unweighted, transform=transform)
 
     def _snapped(self, points: Array) -> Array:
         """Each point as the training point that it is, if it is one."""

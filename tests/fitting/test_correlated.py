@@ -227,6 +227,8 @@ def test_formulas_twins_and_saved_files_know_the_groups(tmp_path):
     assert str(loaded.summary()) == str(results.summary())
     new = table[:2].assign(ID=["s4", "unseen"])
     close(loaded.predict(new, groups="ID") - loaded.predict(new), [expected.random_effects[4], 0])
+    close(results.predict(groups="ID"), expected.predict(groups=SUBJECT))
+    close(*(expected.predict(X[:2], z[:2], groups=[4, label]) for label in ("new", 99)))
     twin = SplineRegressor(correlation="ar1").fit(X, y, groups=SUBJECT)
     close(twin.predict(X), SplineFLM(y, X, **KINDS["both"]).fit().fittedvalues)
 

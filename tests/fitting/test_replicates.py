@@ -121,3 +121,9 @@ def test_few_samples_with_many_scans_learn_what_to_ignore(kind):
     results = kind(y[rows][:180], X[:180], groups=rows[:180]).fit()
     assert np.mean((results.predict(X[180:]) - y[rows][180:]) ** 2) < 0.05
     assert results.df_model < 11
+
+
+def test_one_mistyped_response_leaves_replicates():
+    y, X, rows = scans(noise=0.003)
+    typed = y + 0.01 * (np.arange(len(y)) == np.flatnonzero(rows == 3)[0])
+    close(*(SplineFLM(x, X, groups=rows).fit().fittedvalues for x in (typed, y)), 0.01)

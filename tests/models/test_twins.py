@@ -35,7 +35,9 @@ def expected_failures(estimator):
     }
 
 
-@parametrize_with_checks([twin() for twin in TWINS], expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [twin() for twin in [*TWINS, fdaext.AutoClassifier]], expected_failed_checks=expected_failures
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

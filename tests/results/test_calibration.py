@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import HOURS, close, daily
+from scipy.interpolate import CubicSpline
 from skfda import FDataGrid
 
 import fdaext
@@ -125,3 +126,15 @@ def test_limits_hold_out_replicates_together():
         curves[rows, 9], curves[rows] + 0.01 * random.standard_normal((240, 80))
     ).fit()
     assert results.check(curves[60:])["outside"].mean() < 0.12
+
+
+@pytest.mark.parametrize("method", ["snv", "msc"])
+def test_preprocessing_does_not_depend_on_a_new_grid(real, method):
+    curves, table = real("tecator")
+    t, values = curves.grid_points[0], curves.data_matrix[:, :, 0]
+    results, other = (
+        SplineFLM(table["fat"], values, grid=t, preprocess=method).fit(),
+        np.geomspace(850, 1050, 300),
+    )
+    new = CubicSpline(t, values, axis=1)(other)
+    close(results.predict(new, grid=other), results.fittedvalues, 0.01)

@@ -115,3 +115,14 @@ def test_a_studentised_residual_is_that_of_a_refit():
     )
     row = refit.get_prediction(curves[3:4], TABLE["age"][3:4].to_numpy())
     close(influence.resid_studentized_external[3], (y[3] - row.predicted[0]) / row.se_obs[0])
+
+
+def test_constraints_and_nesting_are_checked():
+    z = TABLE[["age", "p"]].to_numpy() ** 2
+    results = SplineFLM(Y, X, z).fit()
+    close(results.t_test("x1 = 1e-3").tvalue, results.t_test("x1 = 0.001").tvalue)
+    with pytest.raises(ValueError, match="contradict"):
+        results.f_test("x1 = 0, x1 = 2")
+    for smaller in (SplineFLM(Y, X, z[:, 1]), SplineFLM(Y, X[::-1], z[:, 0])):
+        with pytest.raises(ValueError, match="different values"):
+            results.compare(smaller.fit())

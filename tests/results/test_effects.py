@@ -31,7 +31,7 @@ def test_a_change_of_the_curve_moves_the_prediction_by_its_effect(model):
     expected = results.predict(X[:1] + bump) - results.predict(X[:1])
     for change in (bump, FDataGrid(bump, HOURS)):
         close(results.effect(change).effect, expected, 1e-7)
-    close(results.effect(lambda t: waves(t, 3, 24)[2]).effect, expected, 1e-3)
+    close(results.effect(lambda t: 2**0.5 * np.sin(np.pi * t / 12)).effect, expected, 1e-3)
 
 
 def test_at_a_fixed_m_an_effect_is_a_contrast_of_least_squares():

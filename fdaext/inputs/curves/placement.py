@@ -63,6 +63,5 @@ def with_preprocessing(curves: Curves, method: Any, name: str) -> Curves:
     totals = curves.map_blocks(
         lambda x: [np.nansum(x, axis=0, dtype=float), np.sum(~np.isnan(x), axis=0)]
     )
-    order, (sums, counts) = np.argsort(curves.points), np.sum(totals, axis=0)
-    reference = (sums / np.maximum(counts, 1))[order]
-    return replace(curves, preprocessing=Preprocessing(method, curves.points[order], reference))
+    sums, counts = np.sum(totals, axis=0)
+    return replace(curves, preprocessing=Preprocessing(method, sums / np.maximum(counts, 1)))

@@ -27,8 +27,7 @@ _SAME, _DIFFERENT, _COMPARED_ROWS = 2e-3, 0.05, 12
 @dataclass(frozen=True)
 class Preprocessing:
     method: str
-    points: Array | None = None  # increasing
-    reference: Array | None = None  # for "msc", the mean training curve at those points
+    reference: Array | None = None  # for "msc", the mean training curve
 
     def on(
         self, points: Array, domain: Domain, name: str
@@ -51,9 +50,8 @@ class Preprocessing:
             widths = cell_widths(domain.to_unit(points), False, domain.unit_holes) * domain.length
             corrected, sizes = values, np.abs(values) @ widths
         else:
-            assert self.points is not None
-            assert self.reference is not None
-            reference = np.interp(points, self.points, self.reference)
+            reference = self.reference
+            assert reference is not None
             level = float(reference.mean())
             sizes = corrected @ (reference - level) / np.sum((reference - level) ** 2)
         flat = np.ptp(values, axis=1) == 0 if self.method != "area" else sizes == 0

@@ -74,6 +74,8 @@ def judged(
 
 
 def resampled(survey: Survey, points: Array, domain: Domain, space: Space) -> Array:
+    if not np.isfinite(survey.values).all():  # the caller names the gaps
+        return np.full((len(survey.values), len(points)), np.nan)
     order = np.argsort(survey.points)
     known, values = survey.points[order], survey.values[:, order]
     if space.periodic:

@@ -55,12 +55,14 @@ def split_formula(
     covariates, spec = materialise(ModelSpec(formula=scalar), frame, kept)
     terms = ScalarTerms.from_spec(spec, variables)
     _refuse_looking_across_rows(spec, frame, covariates)
-    response, _ = materialise(ModelSpec(formula=parsed.lhs), variable_frame(data, outcomes, rows))
+    response = variable_frame(data, outcomes, rows)
+    if [str(term) for term in parsed.lhs] != outcomes:  # a bare column may hold labels
+        response, _ = materialise(ModelSpec(formula=parsed.lhs), response)
     if response.shape[1] != 1:
         raise ValueError(f"The response must be one numeric column; got {list(response)[:5]}.")
     y = response.iloc[:, 0]
     # Without an index, a dict carries the response's name and no labels of rows.
-    y = {y.name: y.to_numpy()} if index is None else y.set_axis(index)
+    y = {y.name: y.array} if index is None else y.set_axis(index)
     columns = {name: covariates[name].to_numpy() for name in _identified(spec, covariates)}
     return y, curves, columns, terms
 

@@ -31,7 +31,7 @@ class Covariate:
         if self.levels is None:
             return own_floats(column, f"The covariate {self.name!r}")[:, None]
         codes, found = pd.factorize(column)
-        texts = [_level_text(level) for level in found]
+        texts = [level_text(level) for level in found]
         if unseen := sorted(set(texts) - set(self.levels)):
             raise ValueError(
                 f"The covariate {self.name!r} has levels that the fit never saw: {unseen}. "
@@ -100,7 +100,7 @@ def _levels(name: str, column: pd.Series) -> tuple[str, ...] | None:
             return None
         _refuse_false_categories(name, column.dropna())
     levels = pd.Categorical(column).remove_unused_categories().categories
-    return tuple(_level_text(level) for level in levels)
+    return tuple(level_text(level) for level in levels)
 
 
 def _refuse_false_categories(name: str, texts: pd.Series) -> None:
@@ -122,6 +122,6 @@ def _refuse_false_categories(name: str, texts: pd.Series) -> None:
         )
 
 
-def _level_text(level: Any) -> str:
+def level_text(level: Any) -> str:
     """pandas turns the level 1 into 1.0 as soon as a value is missing."""
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdaext._base import Array
+from fdaext.inputs.tables.covariates import level_text
 from fdaext.inputs.tables.frames import as_pandas, named_columns
 
 
@@ -52,6 +53,12 @@ def from_table(groups: Any, table: Any) -> Any:
     if isinstance(columns, pd.DataFrame) and groups in columns.index.names:
         return columns.index.get_level_values(groups)
     raise ValueError(f"{groups!r} is not a column of the data.")
+
+
+def positions_among(known: Array, labels: Any) -> Array:
+    """−1 for a new label. They are compared as text, so that the others' types cannot matter."""
+    texts = (pd.Index(x).astype(object).map(level_text) for x in (known, labels))
+    return np.asarray(next(texts).get_indexer(next(texts)))
 
 
 def plain_labels(labels: Any) -> Array:

@@ -1,0 +1,60 @@
+"""Predicted means with their intervals, for a family other than the Gaussian."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from fdaext._base import Array, options
+from fdaext.fitting.fit import Fit
+from fdaext.inference.prediction import Prediction
+
+
+class MeanPrediction:
+    """What `get_prediction` returns for classes, counts and the gamma family.
+
+    Attributes
+    ----------
+    predicted_mean, se_mean : ndarray
+    """
+
+    def __init__(self, mean: Array, linear: Prediction, fit: Fit) -> None:
+        assert fit.likelihood is not None
+        self._linear, self._likelihood, self._between = linear, fit.likelihood, fit.group_variance
+        rates = fit.likelihood.family.law.link.inverse_deriv(linear.mean)
+        self.predicted_mean, self.se_mean = mean, np.abs(rates) * np.sqrt(linear.variance)
+
+    def conf_int(self, alpha: float = 0.05) -> Array:
+        """Intervals for the mean, from those of the linear predictor.
+
+        Parameters
+        ----------
+        alpha : float
+            The significance level.
+
+        Returns
+        -------
+        ndarray
+            With the lower limits in column 0, and the upper ones in column 1.
+        """
+        own = self._linear
+        half = special.stdtrit(own.dof, 1 - options.level(alpha) / 2) * np.sqrt(own.variance)
+        ends = [self._likelihood.mean(own.mean + x, self._between) for x in (-half, half)]
+        # A mean that is averaged over the posterior can lie past them, where they are near 0 or 1.
+        return np.sort(np.column_stack([*ends, self.predicted_mean]))[:, ::2]
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The means and their intervals, with statsmodels' columns.
+
+        Parameters
+        ----------
+        alpha : float
+            The significance level.
+
+        Returns
+        -------
+        DataFrame
+        """
+        table = np.column_stack([self.predicted_mean, self.se_mean, self.conf_int(alpha)])
+        return pd.DataFrame(
+            table, self._linear.index, ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+        )
