@@ -24,6 +24,8 @@ _FALSE_FIND = 0.01  # otherwise, the chance of merging anything in a data set wi
 _NEARLY_ALL = 0.8
 _SCAN_REACH = 2.5  # scans lie within this many times the usual distance to the nearest row
 _FEWEST_SAMPLES = 5
+# Among more rows than this a few stray rescans do no harm, and looking for them is quadratic.
+_STRAYS_MATTER = 500
 
 
 def tie_classes(responses: Array, covariates: Array) -> Array | None:
@@ -122,6 +124,8 @@ def _scans(classes: Array, responses: Array, scores: Array) -> Array:
         pure = np.mean(gaps.count[clear] + 1 == sizes[probes[clear]]) > 0.7
         reach = min(8 * inner, 2 * outer) if pure else min(4 * inner, np.sqrt(inner * outer))
         return _linked(classes, scores, reach)
+    if len(scores) > _STRAYS_MATTER:
+        return np.arange(len(scores))
     rows = np.unique(_close_pairs(classes, scores, 0.3 * np.median(gaps.outer)))
     if not 0 < len(rows) <= 8 * _PROBES:
         return np.arange(len(scores))
