@@ -8,15 +8,15 @@ from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.inference.influence import Influence
 from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM
+from fdaext.models.classifier import AutoClassifier
 from fdaext.models.derivative import DerivativeFLM
-from fdaext.models.spline import SplineFLM
-from fdaext.models.twins import (
-    AutoClassifier,
+from fdaext.models.regressors import (
     AutoRegressor,
     CircularRegressor,
     DerivativeRegressor,
     SplineRegressor,
 )
+from fdaext.models.spline import SplineFLM
 from fdaext.results.auto import AutoResults
 from fdaext.results.base import FLMResults
 from fdaext.results.circular import CircularResults
