@@ -42,5 +42,7 @@ class Solution:
     notes: Sequence[str] = ()  # what the user should be warned of
 
 
-# Takes the problem, each term's columns in it, and a way to the rows, which few estimators need.
-Estimator: TypeAlias = Callable[[Problem, Sequence[slice], Callable[[], ProblemRows]], Solution]
+# Few estimators need the rows. There are none once other terms count as noise.
+ReadRows: TypeAlias = Callable[[], ProblemRows] | None
+# Takes the problem, each term's columns in it, and a way to the rows.
+Estimator: TypeAlias = Callable[[Problem, Sequence[slice], ReadRows], Solution]

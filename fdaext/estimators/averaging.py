@@ -19,7 +19,7 @@ The constants were set on examples/benchmarks/scenarios.py and on random splits 
 rows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -36,7 +36,7 @@ from fdaext.core.local_variances import ridge_factor
 from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
-from fdaext.core.solution import Choice, Solution
+from fdaext.core.solution import Choice, ReadRows, Solution
 from fdaext.core.validation import validated_ridge
 from fdaext.terms.shapes import Shape
 
@@ -84,7 +84,7 @@ def fit_average(
     periods: Sequence[float | None],
     problem: Problem,
     columns: Sequence[slice],
-    read_rows: Callable[[], ProblemRows] | None,
+    read_rows: ReadRows,
 ) -> Solution:
     """The first shape of each dictionary is white noise. Without rows there is no guard."""
     tuners = [partial(_weigh, *pair) for pair in zip(dictionaries, periods, strict=True)]

@@ -14,7 +14,7 @@ r = β/α, the term in φ is the share w / (w + r l) of a ridge fit with prior v
 the term in ψ is the share l / (l + r w) of one with l + r w. At r = 1 they add up to one fit.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +25,7 @@ from fdaext.core.leave_one_out import Part, cv_score, held_out_weight
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.core.search import even_grid, first_minimum, minimise, vertex
-from fdaext.core.solution import Choice, Solution, Tuned
+from fdaext.core.solution import Choice, ReadRows, Solution, Tuned
 from fdaext.estimators.penalised import Penalty, estimate_at, fit_penalised
 
 _NAMES = ("inner_penalty", "outer_penalty", "length_scale")
@@ -54,7 +54,7 @@ def fit_mas_pumo(
     method: str,
     problem: Problem,
     columns: Sequence[slice],
-    read_rows: Callable[[], ProblemRows],
+    read_rows: ReadRows,
 ) -> Solution:
     """Unequal penalties scale predictions by about 2 / (1 + β/α), so given ones get a note."""
     solution = fit_penalised(penalties, method, problem, columns, read_rows)

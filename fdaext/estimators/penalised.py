@@ -5,7 +5,7 @@ Each term's `Penalty` turns its values into a Gaussian prior, so the estimate mi
 do not split by term, so they start from REML's values and move one at a time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Protocol
@@ -21,7 +21,7 @@ from fdaext.core.leave_one_out import cv_score, held_out_weight, parts_of
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.core.search import minimise
-from fdaext.core.solution import Choice, Solution, Tuned
+from fdaext.core.solution import Choice, ReadRows, Solution, Tuned
 
 # Each value moves by up to a factor e^8, twice: REML's choice is seldom further from the optimum.
 _REFINING_ROUNDS, _LARGEST_LOG_STEP = 2, 8.0
@@ -50,10 +50,12 @@ def fit_penalised(
     method: str,
     problem: Problem,
     columns: Sequence[slice],
-    read_rows: Callable[[], ProblemRows],
+    read_rows: ReadRows,
 ) -> Solution:
     rows = None
     if method == "cv":
+        if read_rows is None:
+            raise ValueError('method="cv" takes no s() terms; use method="reml".')
         cells = problem.count * problem.design.shape[1]
         limits.refuse_above(
             limits.LEAVE_ONE_OUT_CELLS, cells, 'For method="cv", rows times basis size'

@@ -6,7 +6,7 @@ w / (g′(μ)² V(μ)), on which the estimator tunes itself as for Gaussian data
 settled its prior is frozen, because a discrete choice could cycle, and the steps converge.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from scipy import optimize, special
 from fdaext._base import Array
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
-from fdaext.core.solution import Estimator, Solution
+from fdaext.core.solution import Estimator, ReadRows, Solution
 from fdaext.fitting.dependence import Correlated, Replicates
 from fdaext.fitting.least_squares import Solved, least_squares, residuals
 from fdaext.fitting.likelihood import Likelihood
@@ -174,9 +174,7 @@ def _iterate(
     return replace(solved, null=null), linear, data.family
 
 
-def _at_its_prior(
-    tuned: Solution, problem: Problem, _: Sequence[slice], __: Callable[[], ProblemRows]
-) -> Solution:
+def _at_its_prior(tuned: Solution, problem: Problem, _: Sequence[slice], __: ReadRows) -> Solution:
     return replace(
         tuned, estimate=Ridge(problem, Prior.joint(tuned.priors())).estimate(), converged=True
     )

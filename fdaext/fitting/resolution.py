@@ -66,8 +66,11 @@ def too_coarse(solved: Solved, asked: list[bool], least_share: float = np.inf) -
     A ridge fit is tried only on remainders that hold the `least_share` of the curves' variance.
     """
     sample = solved.sample
-    pairs = zip(sample.layout.predictors, asked, strict=True)
-    remainders = [_Remainders.of(item) if ask else None for item, ask in pairs]
+    pairs = zip(sample.layout.functional, asked, strict=True)
+    # The test's sums are over all the rows, so they say nothing about the slope of one level.
+    remainders = [
+        _Remainders.of(item) if ask and not item.role.source else None for item, ask in pairs
+    ]
     if not any(remainders):
         return [False] * len(asked)
     rows, count = len(sample.rows.responses), sample.products.count
@@ -105,7 +108,7 @@ def _scores(solved: Solved) -> list[Array]:
 
     sums = sample.rows.fold_curves([slopes[own] for own in layout.columns], visit, operator.add)
     squares, total, rest, scores = sums[0] + sample.problem.rounding, sums[1], sums[2:], []
-    for item in layout.predictors:
+    for item in layout.functional:
         assert item.survey is not None
         score, rest = np.split(rest, [item.survey.rows.shape[1]])
         score = (score - total * item.survey.rows.mean(axis=0)) / np.sqrt(squares)

@@ -228,7 +228,10 @@ class Rows:
     def _read(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T], draws: bool = False
     ) -> Outcome[T]:
-        data, task = self.dataset, Pass(self._encoders, visit, merge, draws)
+        data, task = (
+            self.dataset,
+            Pass(self._encoders, visit, merge, draws, [item.role for item in self.predictors]),
+        )
         others = [data.covariate_values, self._weights, *self._values]
         if any(map(is_dask, self._values)):
             responses = data.responses if data.lazy_responses is None else data.lazy_responses

@@ -52,10 +52,15 @@ def band(
         values, lengths = predictor.integrals(points - half, points + half, derivative)
         values /= np.maximum(lengths, 1e-300)[:, None]
     values *= ~predictor.in_holes(points)[:, None] / domain.length**derivative
+    rows: Any = inference.fit.slope_rows(position)
+    if (column := predictor.role.smooth_of) is not None:  # with its linear part
+        line = [points - domain.from_unit(np.array(0.5)), 1, 0][min(derivative, 2)] + 0 * points
+        values, rows = np.column_stack([line, values]), np.r_[1 + column, rows]
+        coefficients = inference.fit.parameters[rows]
     within = partial(
         intervals,
         inference.fit,
-        position,
+        rows,
         coefficients=coefficients,
         values=values,
         alpha=alpha,
@@ -88,7 +93,7 @@ def _largest_nearby(values: Array, unit_points: Array) -> Array:
 
 def intervals(
     fit: Fit,
-    position: int,
+    rows: Any,
     error: EstimationError,
     coefficients: Array,
     values: Array,
@@ -98,9 +103,10 @@ def intervals(
 ) -> tuple[Array, Array, Array]:
     """Of ``values @ coefficients``: the estimates, their root mean squared errors, half widths.
 
+    The coefficients stand for these `rows` of the centred parameters.
     Simultaneous intervals are the pointwise ones times their `emphasis` and a common factor.
     """
-    rows, alpha = fit.slope_rows(position), options.level(alpha)
+    alpha = options.level(alpha)
     offset = values @ (error.bias[rows] + fit.parameters[rows] - coefficients)
     spread = values @ error.root[rows]
     sd = np.linalg.norm(spread, axis=1)

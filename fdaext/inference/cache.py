@@ -84,7 +84,7 @@ class Inference:
         self.prediction_error(0.05)
         self.residual_moments()
         self.spans()
-        for tested in [everyone, *([j] for j in everyone)]:
+        for tested in [range(len(self.fit.layout.functional)), *([j] for j in everyone)]:
             self.no_effect(list(tested))
         return self.known
 

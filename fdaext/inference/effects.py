@@ -61,11 +61,12 @@ def contrast(inference: Inference, position: int, coordinates: Array) -> Any:
     from statsmodels.stats.contrast import ContrastResults
 
     fit, error = inference.fit, inference.honest_error()
-    slope = fit.parameters[fit.slope_rows(position)]
-    effect, se, _ = intervals(fit, position, error, slope, coordinates, 0.05, False)
+    rows = fit.slope_rows(position)
+    slope = fit.parameters[rows]
+    effect, se, _ = intervals(fit, rows, error, slope, coordinates, 0.05, False)
     if fit.searched and fit.local_priors:  # an edge of the change may lie on a sharp feature
         local = inference.error(0, local=True)
-        se = np.maximum(se, intervals(fit, position, local, slope, coordinates, 0.05, False)[1])
+        se = np.maximum(se, intervals(fit, rows, local, slope, coordinates, 0.05, False)[1])
     return ContrastResults(
         t=effect / np.maximum(se, 1e-300), sd=se, effect=effect, df_denom=error.dof
     )
@@ -88,7 +89,7 @@ def effect_map(inference: Inference, position: int, alpha: float) -> pd.DataFram
     error, rows = inference.honest_error(), fit.slope_rows(position)
     centre, _, half = intervals(
         fit,
-        position,
+        rows,
         error,
         (fit.parameters + error.bias)[rows],
         windows,

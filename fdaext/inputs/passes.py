@@ -9,7 +9,7 @@ import numpy as np
 
 from fdaext._base import Array
 from fdaext.inputs.curves.encoder import Encoder
-from fdaext.inputs.curves.forms import block_rows
+from fdaext.inputs.curves.forms import Role, block_rows
 from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.parallel import with_progress
 
@@ -39,6 +39,7 @@ class Pass(Generic[T]):
     visit: Callable[[Block], T]
     merge_visits: Callable[[T, T], T]
     draws: bool
+    roles: Sequence[Role]
 
     def __call__(self, first_row: int, *arrays: Any) -> Outcome[T]:
         step = min(block_rows(values.shape[1]) for values in arrays[3:])
@@ -63,9 +64,13 @@ class Pass(Generic[T]):
         column, prepared = covariates.shape[1], []
         table = np.empty((len(responses), column + sum(widths) + responses.shape[1]), order="F")
         table[:, :column] = covariates
-        for encoder, block, width in zip(self.encoders, curves, widths, strict=True):
+        for encoder, role, block, width in zip(
+            self.encoders, self.roles, curves, widths, strict=True
+        ):
             values = encoder.prepare(block)[0]
             encoder.encode(values, table[:, column : column + width])
+            if role.source:
+                table[:, column : column + width] *= role.indicator(covariates)
             prepared.append(values)
             column += width
         table[:, column:] = responses

@@ -14,11 +14,14 @@ from fdaext.fitting.sample import Reader, Sample
 from fdaext.inference.cache import Inference
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.containers import unpack
+from fdaext.inputs.curves.forms import BasisCurves
 from fdaext.inputs.curves.placement import Placement, place, with_preprocessing
 from fdaext.inputs.dataset import Dataset, check_dataset
 from fdaext.inputs.formulas.split import split_formula, without_random_intercept
 from fdaext.inputs.tables.groups import Groups, from_table
+from fdaext.spaces.bases import space_of
 from fdaext.spaces.space import Domain, Space
+from fdaext.terms.smooth import with_special_terms
 
 T = TypeVar("T")
 
@@ -102,8 +105,9 @@ class FunctionalModel:
         Parameters
         ----------
         formula : str
-            Curves enter by their bare name, and ``(1 | ID)`` means ``groups="ID"``. The other
-            terms are formulaic's.
+            Curves enter by their bare name, or as ``curve:factor`` for a slope at each level.
+            ``s(age)`` is a smooth function, and ``(1 | ID)`` means ``groups="ID"``. The other terms
+            are formulaic's.
         data : DataFrame or dict
             Its columns may hold scikit-fda curves.
         **keywords
@@ -122,9 +126,9 @@ class FunctionalModel:
         hidden = groups if isinstance(groups, str) else None
 
         def build(kept: Array | None) -> Any:
-            y, curves, covariates, terms = split_formula(formula, data, kept, hidden)
+            y, curves, covariates, terms, special = split_formula(formula, data, kept, hidden)
             model = cls(y, curves, covariates or None, **keywords)
-            model._reader = Reader(replace(model._data, formula=terms))
+            model._reader = Reader(with_special_terms(replace(model._data, formula=terms), special))
             return model
 
         model: Self = build(None)
@@ -170,7 +174,7 @@ class FunctionalModel:
 
     @property
     def _domains(self) -> dict[str, Domain]:
-        return {name: cast("Domain", item.domain) for name, item in self._data.curves.items()}
+        return {name: cast("Domain", self._data.curves[name].domain) for name in self._names}
 
     def _reader_for(self, sandwich: Sandwich, tuned: bool) -> Reader:
         """Clusters are the groups of a fit that tunes. Otherwise only its errors allow for them."""
@@ -189,7 +193,9 @@ class FunctionalModel:
                 "responses use model.each_response() or a scikit-learn twin. A functional "
                 "response cannot be fitted."
             )
-        return reader.read(spaces, self._response or 0)
+        smooths = list(self._data.curves.values())[len(self._names) :]
+        own = [space_of(item.basis) for item in smooths if isinstance(item, BasisCurves)]
+        return reader.read([*spaces, *filter(None, own)], self._response or 0)
 
     def _sandwich(self, cov_type: str, cov_kwds: Mapping[str, Any] | None) -> Sandwich:
         return Sandwich.from_options(cov_type, cov_kwds, self._data)

@@ -169,7 +169,7 @@ class CircularFLM(FunctionalModel):
             room = np.array([rule.may_grow for rule in rules]) & (sizes < most)
             cramped = room & [
                 size - _NEAR_THE_END < (x.dimension or 0)
-                for x, size in zip(choices, sizes, strict=True)
+                for x, size in zip(choices, sizes, strict=False)
             ]
             if not cramped.any():  # m cannot pass half the rows
                 cramped = np.array(too_coarse(solved, list(room & (2 * sizes < count))))

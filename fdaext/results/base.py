@@ -56,7 +56,10 @@ class FLMResults(Calibration, Comparisons, Figures):
             name: self.risk_bounds(smoothness, radius, alpha, predictor=name) for name in names
         }
         tuning = {name: self._describe(j) for j, name in enumerate(names)}
-        tests = {name: self.test_no_effect(name) for name in names}
+        tests = {
+            name: self.test_no_effect(name)
+            for name in (x.name for x in self._fit.layout.predictors)
+        }
         remarks = [*_ellipsoid(smoothness, radius), *self._remarks()]
         return summarise(
             self, self._inference, remarks, tuning, tests, risks, yname, xname, title, alpha

@@ -109,7 +109,7 @@ class Calibration(Predictions):
             each, and ``outside``.
         """
         layout = self._fit.layout
-        position = layout.position(predictor)
+        position = self._curves(predictor)
         (curves,) = layout.read_curves(X, grid, [self._names[position]])[0].values()
         return validation.check(self._inference, position, curves, alpha)
 
@@ -131,7 +131,7 @@ class Calibration(Predictions):
         Series
             Indexed by t, or by the training table's column labels.
         """
-        return point_weights(self._fit, self._fit.layout.position(predictor), grid)
+        return point_weights(self._fit, self._curves(predictor), grid)
 
     def _validated(
         self, y: Any, X: Any, covariates: Any, alpha: float, **rows: Any

@@ -74,7 +74,7 @@ class CircularResults(FLMResults):
 
     def _slope_risk(self, smoothness: Any, radius: Any, predictor: str | None) -> dict[str, float]:
         fit = self._fit
-        if smoothness is None and radius is None and predictor is None and len(fit.choices) > 1:
+        if smoothness is None and radius is None and predictor is None and len(self._names) > 1:
             return {}
         position = fit.layout.position(predictor)
         figures = {"variance": slope_risk.variance(fit, position, self._inference.error())}

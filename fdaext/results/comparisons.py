@@ -66,7 +66,8 @@ class Comparisons(Estimates):
         """
         terms = contrasts.Terms(self._inference, self._labels)
         if smaller is None:
-            return terms.all_but(self._labels[: 1 + self._fit.covariates])
+            curves = tuple(f"{name}[" for name in self._names)
+            return terms.all_but([x for x in self._labels if not x.startswith(curves)])
         if not hasattr(smaller, "nobs"):
             raise TypeError(f"smaller must be the results of a fit; got {type(smaller).__name__}.")
         if smaller.nobs != self.nobs or not self._same_responses(smaller):

@@ -33,7 +33,7 @@ class Estimates:
     @property
     def slope(self) -> FDataBasis:
         """The slope in the user's units: a prediction is intercept + covariates + ∫ slope X dt."""
-        if len(self._fit.choices) > 1:
+        if len(self._names) > 1:
             raise ValueError(f"There are several slopes; use .slopes[name] for {self._names}.")
         return self.slopes[self._names[0]]
 
@@ -208,7 +208,10 @@ class Estimates:
         With several predictors the index has a second level, so ``penalties["penalty"]`` is a
         Series by predictor, which ``fit`` accepts; ``fit(**penalties)`` is for one predictor.
         """
-        each = [pd.Series(choice.values, dtype=float) for choice in self._fit.choices]
+        each = [
+            pd.Series(choice.values, dtype=float)
+            for choice in self._fit.choices[: len(self._names)]
+        ]
         if len(each) == 1:
             return each[0]
         return pd.concat(each, keys=self._names).swaplevel().sort_index()
@@ -216,7 +219,7 @@ class Estimates:
     @property
     def selection(self) -> pd.DataFrame:
         """A row for each candidate that was compared; with several predictors, under its name."""
-        frames = [pd.DataFrame(choice.path) for choice in self._fit.choices]
+        frames = [pd.DataFrame(choice.path) for choice in self._fit.choices[: len(self._names)]]
         frames = [frame.set_index("m") if "m" in frame else frame for frame in frames]
         return (
             frames[0]
@@ -226,11 +229,13 @@ class Estimates:
 
     @property
     def _names(self) -> list[str]:
-        return [item.name for item in self._fit.layout.predictors]
+        return [item.name for item in self._fit.layout.functional]
 
     @cached_property
     def _labels(self) -> list[str]:
-        spaces = {name: self._fit.shown_space(j) for j, name in enumerate(self._names)}
+        spaces = {
+            x.name: self._fit.shown_space(j) for j, x in enumerate(self._fit.layout.predictors)
+        }
         slopes = [f"{name}[{k}]" for name, space in spaces.items() for k in space.user_names]
         return ["Intercept", *self._fit.layout.covariate_names, *slopes]
 
@@ -245,6 +250,12 @@ class Estimates:
     @property
     def _fit(self) -> Fit:
         return self._inference.fit
+
+    def _curves(self, predictor: str | None) -> int:
+        """The position of a predictor that must be curves, and not a smooth."""
+        if predictor is not None:
+            options.one_of("predictor", predictor, self._names)
+        return self._fit.layout.position(predictor)
 
     def _by_row(self, values: Array) -> Any:
         index = self._inference.rows.dataset.index

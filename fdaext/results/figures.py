@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fdaext._base import Array, options
@@ -26,7 +27,7 @@ class Figures(Uncertainty):
         Parameters
         ----------
         ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure. Several slopes get a panel each.
+            Where to draw; by default in a new figure. Several slopes or smooths get a panel each.
         derivative, alpha, predictor
             As for `conf_band`.
         simultaneous : bool
@@ -38,13 +39,20 @@ class Figures(Uncertainty):
         """
         from fdaext.results import plots
 
-        if predictor is None and len(self._names) > 1:
+        names = [item.name for item in self._fit.layout.predictors]
+        if (
+            predictor is None
+            and len(names) > 1
+            and (np.size(ax) > 1 or ax is None or len(self._names) > 1)
+        ):
             draw = partial(
                 self.plot_slope, derivative=derivative, alpha=alpha, simultaneous=simultaneous
             )
-            return plots.panels(ax, self._names, draw)
+            return plots.panels(ax, names, draw)
         position = self._fit.layout.position(predictor)
-        slope, ends = self._plotted_slope(position)
+        slope, ends = self._fit.parameters[self._fit.slope_rows(position)], None
+        if position < len(self._names):
+            slope, ends = self._plotted_slope(position)
         kinds = {"simultaneous": True, "pointwise": False} if simultaneous else {"pointwise": False}
         bands = {
             f"{100 * (1 - options.level(alpha)):g}% {kind}": band(

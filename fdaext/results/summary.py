@@ -50,6 +50,9 @@ def summarise(
     for j, (name, chosen) in enumerate(tuning.items()):
         verdict = {"Df": round(fit.slope_df(j), 2), "P(no effect)": _pvalue(tests[name].pvalue)}
         summary.tables.append(_pairs(verdict | chosen, f"Slope of {name}"))
+    for j, item in enumerate(fit.layout.smooths, len(tuning)):
+        verdict = {"Df": round(fit.slope_df(j), 2), "P(linear)": _pvalue(tests[item.name].pvalue)}
+        summary.tables.append(_pairs(verdict, f"{item.name}, beyond its linear part"))
     summary.tables += [_coefficients(results, fit, xname, alpha), _risks(risks, alpha)]
     if residuals:
         summary.tables.append(_pairs(_residuals(fit, *residuals), "Residuals"))
@@ -175,7 +178,7 @@ def _notes(fit: Fit, cov_type: str, residuals: list[float] | None) -> list[str]:
     notes += _family_notes(fit)
     if fit.dropped:
         notes.append(f"{fit.dropped} rows with missing values were dropped.")
-    return notes + [note for item in fit.layout.predictors for note in _predictor_notes(item)]
+    return notes + [note for item in fit.layout.functional for note in _predictor_notes(item)]
 
 
 def _family_notes(fit: Fit) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Uncertainty(Estimates):
             Take m or the penalties as given, as mgcv and refund do. That band is narrower, and
             leaves out the luck of the tuning and any doubt about the kind of smoothness.
         predictor : str, optional
-            Whose slope.
+            Whose slope; or a smooth term such as ``"s(age)"``.
 
         Returns
         -------
@@ -86,7 +86,7 @@ class Uncertainty(Estimates):
         statsmodels ContrastResults
             With ``effect``, ``sd``, ``pvalue`` and ``conf_int()``.
         """
-        position = self._fit.layout.position(predictor)
+        position = self._curves(predictor)
         item = self._fit.layout.predictors[position]
         by_curve = end is None and not options.is_number(start)
         change = effects.change(item, start) if by_curve else effects.stretch(item, start, end)
@@ -110,7 +110,7 @@ class Uncertainty(Estimates):
         DataFrame
             The window's centre ``t`` and ``width``, ``effect``, ``lower`` and ``upper``.
         """
-        return effects.effect_map(self._inference, self._fit.layout.position(predictor), alpha)
+        return effects.effect_map(self._inference, self._curves(predictor), alpha)
 
     @one_blas_thread
     def risk_bounds(
@@ -168,9 +168,9 @@ class Uncertainty(Estimates):
         """
         layout = self._fit.layout
         tested = (
-            range(len(layout.predictors)) if predictor is None else [layout.position(predictor)]
+            range(len(layout.functional)) if predictor is None else [layout.position(predictor)]
         )
-        null = f"no effect of {', '.join(self._names[j] for j in tested)}"
+        null = f"no effect of {', '.join(layout.predictors[j].name for j in tested)}"
         return HypothesisTest.from_pvalue(null, self._inference.no_effect(list(tested)))
 
     def test_linearity(self) -> HypothesisTest:

@@ -25,6 +25,7 @@ from fdaext.inference.cache import Inference, RowStatistics
 from fdaext.inference.novelty import Span
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.detail import Detail
+from fdaext.inputs.curves.forms import Role
 from fdaext.inputs.curves.preprocessing import Preprocessing
 from fdaext.inputs.curves.recovery import Recovery
 from fdaext.inputs.curves.survey import Survey
@@ -60,8 +61,9 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "slope": (
         Predictor,
         "name domain space excluded level points all_points labels recovery null survey "
-        "preprocessing normalised numeric_labels argument_name value_name",
+        "preprocessing normalised numeric_labels role argument_name value_name",
     ),
+    "role": (Role, "smooth_of source level"),
     "domain": (Domain, "start end holes"),
     "fourier": (FourierSpace, "size"),
     "splines": (SplineSpace, "knots order"),

@@ -64,6 +64,7 @@ def _slope(old: Document) -> Document:
         preprocessing=None,
         normalised=[],
         numeric_labels=False,
+        role=_record("role", smooth_of=None, source=None, level=None),
     )
 
 

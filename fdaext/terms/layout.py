@@ -27,6 +27,7 @@ from fdaext.inputs.tables import covariates as scalar
 from fdaext.inputs.tables.frames import as_pandas, named_columns
 from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.terms.slope import Predictor
+from fdaext.terms.smooth import point_masses
 
 _REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in new curves too.'
 
@@ -53,6 +54,15 @@ class Layout:
     @property
     def covariate_count(self) -> int:
         return len(self.covariate_names)
+
+    @property
+    def functional(self) -> tuple[Predictor, ...]:
+        """The predictors that are curves. The smooths follow them."""
+        return tuple(item for item in self.predictors if item.role.smooth_of is None)
+
+    @property
+    def smooths(self) -> tuple[Predictor, ...]:
+        return self.predictors[len(self.functional) :]
 
     @property
     def scalar_terms(self) -> dict[str, list[str]]:
@@ -85,7 +95,7 @@ class Layout:
     def position(self, name: str | None) -> int:
         """The predictor that a user names. A lone predictor needs no name."""
         names = [item.name for item in self.predictors]
-        if name is None and len(names) == 1:
+        if name is None and len(self.functional) == 1:
             return 0
         return names.index(options.one_of("predictor", name, names))
 
@@ -107,11 +117,16 @@ class Layout:
             own = replace(tolerance, slope=tolerance.slope[columns])
             rows, encoder = predictor.read(curves[predictor.name], own)
             term = project(predictor.name, rows, encoder, matrix[count:][columns], with_variance)
+            if predictor.role.source:
+                assert values is not None
+                term = term * predictor.role.indicator(values)
             total = term if total is None else term + total
         return total
 
     def read_curves(self, X: Any, grid: Any, names: Sequence[str]) -> tuple[dict[str, Curves], Any]:
         """Those of the predictors with these `names`, and any plain columns beside them."""
+        sources = {x.name: x.role.source or x.name for x in self.functional if x.name in names}
+        names = list(dict.fromkeys(sources.values()))
         data = named_columns(X) if self.formula else None
         if data is not None and all(name in data for name in names):
             X = {name: data[name] for name in names}
@@ -120,15 +135,17 @@ class Layout:
             curves = {names[0]: next(iter(curves.values()))}
         if absent := [name for name in names if name not in curves]:
             raise ValueError(f"The fit needs the curves {absent}; got {list(curves)}.")
-        return {x.name: x.check(curves[x.name]) for x in self.predictors if x.name in names}, beside
+        return {
+            x.name: x.check(curves[sources[x.name]]) for x in self.functional if x.name in sources
+        }, beside
 
     def read(self, X: Any, covariates: Any, grid: Any) -> NewRows:
-        names = [item.name for item in self.predictors]
+        names = [item.name for item in self.functional]
         curves, beside = self.read_curves(X, grid, names)
         data = named_columns(X) if self.formula and covariates is None else None
-        if data is not None and all(name in data for name in names):
+        if data is not None and all((x.role.source or x.name) in data for x in self.functional):
             covariates = data
-        for item in self.predictors:
+        for item in self.functional:
             own = curves[item.name]
             at_hand = item.normalised and isinstance(own, GridCurves) and not is_dask(own.values)
             if at_hand and (broken := broken_statistic(item.normalised, own.values)):
@@ -142,7 +159,12 @@ class Layout:
         needed = frame[[item.name for item in self.covariates if item.name in frame]]
         if (gaps := needed.isna().to_numpy().any(axis=1)).any():
             raise missing_values({"the covariates": gaps}, "Remove those rows.")
-        return NewRows(curves, scalar.encode(self.covariates, frame), index)
+        values = scalar.encode(self.covariates, frame)
+        masses = {
+            x.name: point_masses(values[:, x.role.smooth_of], x.space, x.domain)
+            for x in self.smooths
+        }
+        return NewRows(curves | masses, values, index)
 
     def _new_covariates(self, covariates: Any, beside: Any, rows: int) -> tuple[Any, Any]:
         names = [item.name for item in self.covariates]

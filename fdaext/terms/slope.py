@@ -1,6 +1,6 @@
 """What a fit remembers of a functional predictor, so that new curves are read like the old."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.inputs.curves.domains import check_coverage
 from fdaext.inputs.curves.encoder import Encoder
-from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves
+from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, IrregularCurves, Role
 from fdaext.inputs.curves.null_directions import null_directions
 from fdaext.inputs.curves.preprocessing import Preprocessing, shared_statistics
 from fdaext.inputs.curves.recovery import Recovery
@@ -17,7 +17,7 @@ from fdaext.inputs.curves.regridding import Tolerance, judged, resampled
 from fdaext.inputs.curves.survey import DrawnRows, Survey
 from fdaext.spaces.bases import basis_map
 from fdaext.spaces.holes import Holes
-from fdaext.spaces.operators import gram, integrals
+from fdaext.spaces.operators import gram, integrals, trends
 from fdaext.spaces.sampling import sampling_map
 from fdaext.spaces.space import Domain, Space
 
@@ -41,6 +41,7 @@ class Predictor:
     preprocessing: Preprocessing | None = None
     normalised: tuple[tuple[str, float], ...] = ()  # the statistics that all training curves share
     numeric_labels: bool = False
+    role: Role = field(default_factory=Role)
     argument_name: str | None = None
     value_name: str | None = None
 
@@ -55,6 +56,7 @@ class Predictor:
             space=space,
             excluded=curves.excluded,
             recovery=recovery,
+            role=curves.role,
             argument_name=curves.argument_name,
             value_name=curves.value_name,
         )
@@ -65,7 +67,7 @@ class Predictor:
         own = replace(own, preprocessing=curves.preprocessing, numeric_labels=curves.numeric_labels)
         return replace(
             own,
-            level=0.0 if curves.preprocessing else level,
+            level=0.0 if curves.preprocessing or curves.role.source else level,
             points=curves.points,
             all_points=passed,
             labels=curves.labels,
@@ -75,6 +77,8 @@ class Predictor:
         self, curves: Curves, root: Array, response: Array, count: int, drawn: DrawnRows
     ) -> "Predictor":
         """With what the pass gave: a root of the coordinates' cross-products, and some rows."""
+        if self.role.smooth_of is not None:
+            return replace(self, null=trends(self.space)[:, :2])
         if self.points is not None:
             survey = Survey(drawn.values, self.points, positions=drawn.positions)
             normalised = () if self.preprocessing else shared_statistics(drawn.values, self.level)

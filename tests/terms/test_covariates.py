@@ -124,7 +124,7 @@ def test_formula_terms_match_statsmodels(study, terms):
         ("score ~ age", "names no curves"),
         ("score ~ left + height", "height"),
         ("left + age", "form"),
-        ("sex ~ left", "one numeric column"),
+        ("C(sex) ~ left", "one numeric column"),
     ],
 )
 def test_bad_formulas(study, formula, message):

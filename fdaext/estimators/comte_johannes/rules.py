@@ -1,13 +1,13 @@
 """The options of `CircularFLM.fit` for one predictor, and the estimators that they stand for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fdaext._base import Array, limits, options
-from fdaext.core.problem import Problem, ProblemRows
+from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior
-from fdaext.core.solution import Solution, Tuned
+from fdaext.core.solution import ReadRows, Solution, Tuned
 from fdaext.estimators.comte_johannes import sequences, series
 from fdaext.estimators.comte_johannes.choice import Risk
 from fdaext.estimators.comte_johannes.projection import (
@@ -144,7 +144,7 @@ class Rule:
 
 
 def fit_circular(
-    rules: Sequence[Rule], problem: Problem, columns: Sequence[slice], _: Callable[[], ProblemRows]
+    rules: Sequence[Rule], problem: Problem, columns: Sequence[slice], _: ReadRows
 ) -> Solution:
     if rules[0].method == "series":
         return rules[0].fit_series(problem)

@@ -48,6 +48,19 @@ def _selected(values: Any, positions: Array, axis: int) -> Any:
     return _Selection(values, positions, axis)
 
 
+@dataclass(frozen=True)
+class Role:
+    """How a term of a formula, other than a bare curve, comes from the data."""
+
+    smooth_of: int | None = None  # the covariate column
+    source: str | None = None  # the curves, of which it takes the rows of one level
+    level: Array | None = None  # the weights on [1, covariates] that give that level's indicator
+
+    def indicator(self, covariates: Array) -> Array:
+        assert self.level is not None
+        return np.asarray((self.level[0] + covariates @ self.level[1:]).round()[:, None])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Curves:
     values: Any  # a row for each curve: a numpy array, memory map or Dask array
@@ -57,6 +70,7 @@ class Curves:
     index: Any = None  # pandas labels of the rows
     argument_name: str | None = None
     value_name: str | None = None
+    role: Role = Role()
 
     def __len__(self) -> int:
         return int(self.values.shape[0])

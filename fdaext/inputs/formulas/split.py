@@ -10,6 +10,7 @@ import pandas as pd
 from fdaext._base import Array, limits
 from fdaext.inputs.curves.containers import holds_curves
 from fdaext.inputs.formulas import expressions
+from fdaext.inputs.formulas.special import Special, expand
 from fdaext.inputs.formulas.terms import ScalarTerms, formula_errors, materialise, variable_frame
 from fdaext.inputs.tables.covariates import describe
 from fdaext.inputs.tables.frames import named_columns
@@ -21,7 +22,7 @@ _RANDOM_TERM = re.compile(r"[~+]\s*\([^()`]*\|")
 
 def split_formula(
     formula: str, data: Any, kept: Array | None, hidden: str | None
-) -> tuple[Any, dict[str, Any], dict[str, Array], ScalarTerms]:
+) -> tuple[Any, dict[str, Any], dict[str, Array], ScalarTerms, Special]:
     """The response, the curves and the covariate columns by name, and how to make those again.
 
     Levels and transforms are learnt from the `kept` rows; the others come back as NaN. The term "."
@@ -33,16 +34,19 @@ def split_formula(
     if data is None:
         raise TypeError("data must be a table or a dict of columns.")
     parsed = _parse(formula, [name for name in data if name != hidden])
+    rhs, special = expand(parsed.rhs, data, kept)
     functional = {
-        name for name in _variables([*parsed.lhs, *parsed.rhs], data) if holds_curves(data[name])
+        name for name in _variables([*parsed.lhs, *rhs], data) if holds_curves(data[name])
     }
-    curves = {str(term): data[str(term)] for term in parsed.rhs if str(term) in functional}
-    scalar = SimpleFormula([term for term in parsed.rhs if str(term) not in curves])
+    curves = {str(term): data[str(term)] for term in rhs if str(term) in functional}
+    scalar = SimpleFormula([term for term in rhs if str(term) not in curves])
     variables, outcomes = _variables(scalar, data), _variables(parsed.lhs, data)
     if misused := sorted(functional.intersection(outcomes)):
         raise ValueError(f"{misused} holds curves, but a functional response cannot be fitted.")
     if misused := sorted(functional.intersection(variables)):
-        raise ValueError(f"Curves enter a formula only by their bare name, but {misused} do not.")
+        raise ValueError(
+            f"Curves enter by their bare name or as curve:factor, but {misused} do not."
+        )
     if not curves:
         held = [name for name in data if holds_curves(data[name])]
         raise ValueError(f"The formula names no curves; the data has {held}.")
@@ -64,7 +68,10 @@ def split_formula(
     # Without an index, a dict carries the response's name and no labels of rows.
     y = {y.name: y.array} if index is None else y.set_axis(index)
     columns = {name: covariates[name].to_numpy() for name in _identified(spec, covariates)}
-    return y, curves, columns, terms
+    split = {label: curves[source] for label, (source, _) in special.levels.items()}
+    sources = {source for source, _ in special.levels.values()}
+    curves = {name: item for name, item in curves.items() if name not in sources} | split
+    return y, curves, columns, terms, special
 
 
 def without_random_intercept(formula: str, groups: Any) -> tuple[str, Any]:
