@@ -68,9 +68,11 @@ def band(
     )
     centre, se, half_width = within(inference.error(None if conditional else derivative))
     # One sharp feature breaks a whole band, or a window with its edge there, so they allow for one.
-    if (simultaneous or width) and not (conditional or derivative) and inference.fit.local_priors:
+    # Classes and counts say too little to rule one out anywhere.
+    wary = simultaneous or width or inference.fit.likelihood
+    if wary and not (conditional or derivative) and inference.fit.local_priors:
         extra = (within(inference.error(0, local=True))[2] - half_width).clip(0)
-        if width is None:
+        if simultaneous and width is None:
             extra = _LOCAL_ROOM * _largest_nearby(extra, domain.to_unit(points)) * (half_width > 0)
         half_width = half_width + extra
     return pd.DataFrame(
