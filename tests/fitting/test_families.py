@@ -155,6 +155,17 @@ def test_propagation_gives_a_row_its_exact_moments():
     close([centre[0], variance[0]], [mean, np.average((eta - mean) ** 2, weights=density)], 0.005)
 
 
+def test_separable_classes_are_predicted_by_the_posterior_and_not_its_mode():
+    """Weights of one and a hair switch the propagation off."""
+    losses = []
+    for start in range(0, 200, 40):
+        own, y = slice(start, start + 40), SIGNAL > 0
+        fits = (AutoFLM(y[own], X[own], weights=w).fit() for w in (None, np.full(40, 1 + 1e-9)))
+        losses.append([log_loss(y, fit.predict(X)) for fit in fits])
+    posterior, mode = np.mean(losses, axis=0)
+    assert posterior < 0.95 * mode
+
+
 def test_counts_with_random_intercepts_and_gaps():
     random, subject = np.random.default_rng(3), np.arange(N) // 5
     effects = random.normal(0, 0.7, 60)

@@ -4,10 +4,11 @@ import dask.array as da
 import numpy as np
 import pytest
 from helpers import close, daily
+from skfda.representation.basis import BSplineBasis
 from sklearn.linear_model import RidgeCV
 
 import fdaext
-from fdaext import AutoFLM, CircularFLM, DerivativeFLM, SplineFLM
+from fdaext import AutoFLM, DerivativeFLM, SplineFLM
 from fdaext.fitting import details
 
 
@@ -113,9 +114,16 @@ def test_curves_of_low_rank_give_a_modest_slope(model, rank, digits):
         assert np.abs(results.predict(X.round(2)) - results.predict(X)).max() < 0.1
 
 
-def test_a_faint_direction_that_explains_y_is_kept():
+def test_faint_directions_that_explain_y_are_kept():
     random, t = np.random.default_rng(0), np.linspace(0, 1, 41)
-    strong, faint = random.standard_normal((2, 100, 1))
-    y = faint[:, 0] + 0.1 * random.standard_normal(100)
-    for kind in (SplineFLM, CircularFLM):
-        assert kind(y, strong * (1 + t) + 1e-4 * faint * np.sin(9 * t)).fit().rsquared > 0.95
+    strong, faint = random.standard_normal((200, 1)), random.standard_normal((200, 41))
+    y = faint @ np.sin(9 * t) + 0.3 * random.standard_normal(200)
+    assert SplineFLM(y, strong * (1 + t) + 1e-4 * faint).fit().rsquared > 0.95
+
+
+def test_few_mass_spectra_are_refined_though_the_score_test_is_blind(real):
+    curves, table = real("suite/milk_maldi")
+    values, y = curves.data_matrix[:, ::3, 0], table["y"].to_numpy()
+    results = DerivativeFLM(y, values).fit()
+    coarse = DerivativeFLM(y, values, basis=BSplineBasis(n_basis=100)).fit()
+    assert results.validate()["rmsep"] < 0.9 * coarse.validate()["rmsep"]

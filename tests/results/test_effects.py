@@ -86,9 +86,9 @@ def test_simultaneous_bands_hold_for_narrow_peaks():
     for seed in range(30):
         random = np.random.default_rng(seed)
         slope = np.exp(-np.abs(t - random.uniform(0.1, 0.9)) / 0.015)
-        curves = random.standard_normal((600, 100)) @ root.T
+        curves = random.standard_normal((80, 100)) @ root.T
         signal = curves @ slope / 100
-        y = signal + 0.3 * signal.std() * random.standard_normal(600)
+        y = signal + 0.4 * signal.std() * random.standard_normal(80)
         band = AutoFLM(y, curves, grid=t).fit().conf_band(t, simultaneous=True)
         covered.append((band["lower"].le(slope) & band["upper"].ge(slope)).all())
     assert np.mean(covered) > 0.85
