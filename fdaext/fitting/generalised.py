@@ -18,7 +18,7 @@ from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.core.solution import Estimator, ReadRows, Solution
 from fdaext.fitting.dependence import Correlated, Replicates
-from fdaext.fitting.least_squares import Solved, least_squares, residuals
+from fdaext.fitting.least_squares import Solved, least_squares, random_effects, residuals
 from fdaext.fitting.likelihood import Likelihood
 from fdaext.fitting.propagation import propagate
 from fdaext.fitting.sample import Sample
@@ -102,26 +102,33 @@ def maximise_likelihood(sample: Sample, estimator: Estimator, bayesian: bool) ->
         share, centre = df / (df + shares.sum()), np.average(data.y, weights=data.weights)
         softened = replace(data, y=data.y + share * (centre - data.y))
         solved, linear, family = _iterate(sample, softened, estimator, False, data.bernoulli)
-    data, problem = replace(data, family=family), solved.sample.problem
-    left = max(problem.dof - solved.solution.estimate.degrees_of_freedom(problem), 0.5)
-    scale = data.pearson(linear) / left if family.name in ("gaussian", "gamma") else 1.0
-    if family.name == "binomial":  # statsmodels would need the trials apart from the weights
-        mean = data.mean(linear).clip(1e-15, 1 - 1e-15)
-        terms = data.weights * (special.xlogy(data.y, mean) + special.xlog1py(1 - data.y, -mean))
-        terms += np.log(special.binom(data.weights, data.y * data.weights))
-    else:
-        terms = family.law.loglike_obs(data.y, data.mean(linear), data.weights, scale + 1e-300)
-    null = _without_curves(data, np.zeros((len(shares), 0)))[0]
-    likelihood = Likelihood(
-        family,
-        problem.dispersion,
-        data.deviance(linear),
-        data.deviance(null),
-        float(shares @ terms),
-        separated,
-        propagated and not separated,
-    )
+    likelihood = _likelihood(replace(data, family=family), solved, linear)
+    likelihood = replace(likelihood, separated=separated, moderated=propagated and not separated)
     return replace(solved, likelihood=likelihood)
+
+
+def _likelihood(data: _Data, solved: Solved, linear: Array) -> Likelihood:
+    """At the means for new groups, like the residuals: random intercepts explain nothing."""
+    family, sample, estimate = data.family, solved.sample, solved.solution.estimate
+    problem, errors, groups = sample.problem, sample.rows.dependence, sample.rows.dataset.groups
+    left = max(problem.dof - estimate.degrees_of_freedom(problem), 0.5)
+    scale = data.pearson(linear) / left
+    if groups and isinstance(errors, Correlated) and errors.codes is not None:
+        linear = linear - np.asarray(random_effects(sample, estimate.coefficients))[groups.codes]
+        linear = family.law.link(family.mean(linear, errors.ratio * (problem.dispersion or scale)))
+    mean, trials = data.mean(linear), data.weights
+    if family.name == "binomial":  # statsmodels would need the trials apart from the weights
+        mean, hits = mean.clip(1e-15, 1 - 1e-15), data.y * trials
+        terms = special.xlogy(hits, mean) + special.xlog1py(trials - hits, -mean)
+        terms -= np.log1p(trials) + special.betaln(hits + 1, trials - hits + 1)
+    else:
+        scale = scale + 1e-300 if family.name in ("gaussian", "gamma") else 1.0
+        terms = family.law.loglike_obs(data.y, mean, trials, scale)
+    null = _without_curves(data, np.zeros((len(mean), 0)))[0]
+    deviances = data.deviance(linear), data.deviance(null)
+    return Likelihood(
+        family, problem.dispersion, *deviances, float(data.shares @ terms), bool(data.offset.any())
+    )
 
 
 def _iterate(

@@ -155,7 +155,7 @@ class Inference:
         fit, offset = self.fit, self.rows.dataset.offset
         if fit.likelihood is None:
             return linear
-        return fit.likelihood.mean(
+        return fit.likelihood.family.mean(
             linear if offset is None else linear + offset, variance + fit.group_variance
         )
 

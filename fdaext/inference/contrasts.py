@@ -107,7 +107,10 @@ class Terms:
         ]
         own_curves = tuple(f"{name}[" for name in self.slopes if not self._least_squares)
         if extra := [x for x in kept if x not in self._labels and not x.startswith(own_curves)]:
-            raise ValueError(f"The fits are not nested: only the smaller one has {extra[:5]}.")
+            raise ValueError(
+                f"The fits are not nested term by term: only the smaller one has {extra[:5]}. "
+                "To judge one slope against one for each level, compare their prediction_mse."
+            )
         dropped = [x for x in (self._labels if self._least_squares else scalars) if x not in kept]
         if not (dropped or curves):
             raise ValueError("The fits have the same terms; compare their prediction_mse instead.")

@@ -39,9 +39,9 @@ def expected(inference: Inference, new: NewRows | None, shift: Any, variance: An
         values = _values(inference, new, np.column_stack([fit.parameters, inference.own_root]))
         linear, variance = values[:, 0], variance + (values[:, 1:-1] ** 2).sum(axis=1)
     if not is_dask(linear):
-        return likelihood.mean(linear + shift, variance)
+        return likelihood.family.mean(linear + shift, variance)
     both = np.stack([linear + shift, 0 * linear + variance], axis=1).rechunk({1: -1})  # type: ignore[attr-defined]
-    return both.map_blocks(lambda x: likelihood.mean(*x.T), drop_axis=1, meta=np.zeros(0))
+    return both.map_blocks(lambda x: likelihood.family.mean(*x.T), drop_axis=1, meta=np.zeros(0))
 
 
 def group_effects(fit: Fit, groups: Any, index: Any, count: int) -> Array:

@@ -12,10 +12,14 @@ from fdaext.inference.cache import Inference
 from fdaext.inputs.families import Family
 
 
-def figures(family: Family, predicted: Array, measured: Array, limits: Array | None) -> pd.Series:
+def figures(
+    family: Family, predicted: Array, measured: Array, limits: Array | None, trials: Array | None
+) -> pd.Series:
     """`limits` are those of each response's interval, where there is one."""
     if family.name == "binomial":
-        return _for_classes(predicted, measured)
+        return _for_classes(
+            predicted, measured, np.ones(len(measured)) if trials is None else trials
+        )
     errors = pd.Series(predicted - measured)
     spread, mse = pd.Series(measured).std(), (errors**2).mean()
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -33,14 +37,14 @@ def figures(family: Family, predicted: Array, measured: Array, limits: Array | N
     )
 
 
-def _for_classes(chances: Array, y: Array) -> pd.Series:
-    chances = chances.clip(1e-15, 1 - 1e-15)
+def _for_classes(chances: Array, y: Array, trials: Array) -> pd.Series:
+    chances, shares = chances.clip(1e-15, 1 - 1e-15), trials / trials.sum()
     found = {
-        "log_loss": -np.mean(y * np.log(chances) + (1 - y) * np.log1p(-chances)),
+        "log_loss": -shares @ (y * np.log(chances) + (1 - y) * np.log1p(-chances)),
         "auc": np.nan,
-        "brier": np.mean((chances - y) ** 2),
-        "accuracy": np.mean(np.where(chances > 0.5, y, 1 - y)),
-        "bias": np.mean(chances - y),
+        "brier": shares @ (y * (1 - chances) ** 2 + (1 - y) * chances**2),
+        "accuracy": shares @ np.where(chances > 0.5, y, 1 - y),
+        "bias": shares @ (chances - y),
         "calibration_slope": np.nan,
     }
     if 0 < y.mean() < 1:
@@ -48,7 +52,7 @@ def _for_classes(chances: Array, y: Array) -> pd.Series:
         from sklearn.metrics import roc_auc_score
 
         # A proportion is a success and a failure, each with its weight.
-        labels, shares = np.repeat([1, 0], len(y)), np.append(y, 1 - y)
+        labels, shares = np.repeat([1, 0], len(y)), np.append(y * trials, (1 - y) * trials)
         odds = np.tile(special.logit(chances), 2)
         found["auc"] = roc_auc_score(labels, odds, sample_weight=shares)
         refit = LogisticRegression(C=1e4, tol=1e-8, max_iter=1000).fit(

@@ -82,6 +82,9 @@ def check_dataset(
     )
     labels = None if groups is None else label_column(groups)
     offset = total_offset(family, **offsets)
+    offset = (
+        np.repeat(offset, len(responses)) if offset is not None and len(offset) == 1 else offset
+    )
     others = {**_described(curves), "groups": labels, "the offset": offset}
     check_counts({"y": responses, "covariates": frame, "weights": precisions, **others})
     others |= {"groups": groups, **offsets}
@@ -96,7 +99,7 @@ def check_dataset(
     if precisions is not None:
         gaps["the weights"] = np.isnan(precisions)
     if offset is not None:
-        gaps["the offset"] = np.isnan(offset)
+        gaps["the offset or exposure"] = np.isnan(offset)
     if labels is not None:
         gaps["the groups"] = labels.isna().to_numpy()
     if missing == "drop":  # otherwise the one pass over the curves finds their gaps

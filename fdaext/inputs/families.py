@@ -33,6 +33,7 @@ _LINKS = (
     "InversePower",
 )
 _FEW_CLASSES = 10
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,21 @@ class Family:
             getattr(families.links, self.link)(), **extra
         )
 
+    def mean(self, linear: Array, variance: Array | float = 0.0) -> Array:
+        """Over a Gaussian linear predictor. A link that can leave the range stops at its edge."""
+
+        def inverse(values: Array) -> Array:
+            if self.name != "gaussian" and self.link in ("Identity", "Sqrt", "InversePower"):
+                values = np.maximum(values, 1e-300)
+            with np.errstate(over="ignore"):
+                means = self.law.link.inverse(values)
+            return np.asarray(np.minimum(means, 1) if self.name == "binomial" else means)
+
+        if not np.any(variance):
+            return inverse(linear)
+        nodes = zip(_NODES, _NODE_WEIGHTS / _NODE_WEIGHTS.sum(), strict=True)
+        return np.asarray(sum(w * inverse(linear + x * np.sqrt(variance)) for x, w in nodes))
+
     def allows(self, values: Array, edge: bool = False) -> Array:
         """Whether each is a possible mean; or, with the `edge` of the range, a response."""
         if self.name == "gaussian":
@@ -88,9 +104,8 @@ class Family:
         if self.classes is None:
             return own_floats(as_pandas(y, "y"), "y").ravel()
         labels = np.ravel(as_pandas(y, "y"))
-        codes = positions_among(
-            self.classes, labels.astype(bool) if self.classes.dtype == bool else labels
-        )
+        flags = self.classes.dtype == bool and np.isin(labels, (0, 1)).all()
+        codes = positions_among(self.classes, labels.astype(bool) if flags else labels)
         if (codes < 0).any():
             raise ValueError(f"y holds {labels[codes < 0][0]}, but the classes are {self.classes}.")
         return np.asarray(codes, dtype=float)
@@ -102,7 +117,12 @@ def read_response(y: Any, given: Any) -> tuple[Any, Family]:
     kind = getattr(getattr(y, "dtype", None), "kind", "O")
     if (given is None and kind in "fiu") or (given is not None and family.name != "binomial"):
         return y, family
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        y = y[:, 0]
     one_column = isinstance(y, pd.DataFrame) and y.shape[1] == 1
+    kinds = {dtype.kind for dtype in y.dtypes} if isinstance(y, pd.DataFrame) else {kind}
+    if kinds == {"b"} and np.ndim(y) == 2 and not one_column:
+        return y, family if given else Family.of("binomial")
     if not (
         one_column or isinstance(y, pd.Series | list | tuple | pd.Categorical) or np.ndim(y) == 1
     ):
@@ -154,5 +174,6 @@ def total_offset(family: Family, offset: Any, exposure: Any) -> Array | None:
     sizes = own_floats(as_pandas(exposure, "exposure"), "exposure").ravel()
     if (sizes <= 0).any():
         raise ValueError("exposure must be positive.")
-    check_counts({"exposure": sizes, "offset": total})
+    if total is not None and 1 not in (len(sizes), len(total)):
+        check_counts({"exposure": sizes, "offset": total})
     return np.asarray(np.log(sizes) + (0 if total is None else total))

@@ -85,7 +85,10 @@ class FunctionalModel:
             options.one_of("correlation", correlation, ["ar1"])
         )
         impute = options.one_of("missing", missing, ("raise", "drop", "impute")) == "impute"
-        curves, beside = unpack(X, grid)
+        self._names = list(map(str, X)) if isinstance(X, Mapping) else []
+        curves, beside = unpack(
+            X, self._each("grid", grid) if self._names and isinstance(grid, Mapping) else grid
+        )
         self._names = list(curves)
         placements, excluded = self._placements(), self._each("exclude", exclude)
         curves = {k: place(curves[k], placements[k], excluded[k], impute, k) for k in curves}
@@ -120,15 +123,20 @@ class FunctionalModel:
         """
         formula, groups = without_random_intercept(formula, keywords.get("groups"))
         keywords["groups"] = from_table(groups, data)
-        keywords |= {
-            k: from_table(keywords[k], data) for k in ("offset", "exposure") if k in keywords
+        offsets = {
+            k: keywords[k] for k in ("offset", "exposure") if isinstance(keywords.get(k), str)
         }
+        keywords |= {keyword: from_table(column, data) for keyword, column in offsets.items()}
         hidden = groups if isinstance(groups, str) else None
 
         def build(kept: Array | None) -> Any:
             y, curves, covariates, terms, special = split_formula(formula, data, kept, hidden)
             model = cls(y, curves, covariates or None, **keywords)
-            model._reader = Reader(with_special_terms(replace(model._data, formula=terms), special))
+            model._reader = Reader(
+                with_special_terms(
+                    replace(model._data, formula=replace(terms, offsets=offsets)), special
+                )
+            )
             return model
 
         model: Self = build(None)
@@ -160,6 +168,10 @@ class FunctionalModel:
         return self._reader.data
 
     def _each(self, option: str, value: Any) -> dict[str, Any]:
+        if isinstance(value, Mapping):  # the key X stands for all of X:sex[f], X:sex[m], ...
+            sources = {name: name.partition(":")[0] for name in self._names if name.endswith("]")}
+            shared = {name: value[source] for name, source in sources.items() if source in value}
+            value = shared | {key: x for key, x in value.items() if key not in sources.values()}
         return options.per_predictor(option, value, self._names)
 
     def _optional_positive(self, option: str, value: Any) -> dict[str, float | None]:

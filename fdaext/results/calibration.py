@@ -144,8 +144,16 @@ class Calibration(Predictions):
         frame = self.get_prediction(X, covariates, **rows).summary_frame(options.level(alpha))
         if X is None:
             predicted, measured = self._inference.held_out, self._inference.rows.observed
+            trials = self._inference.rows.dataset.weights
         else:
-            y = from_table(y, X)
+            given = self._offsets(X, rows["offset"], rows["exposure"]).values()
+            if (
+                self._fit.likelihood
+                and self._fit.likelihood.has_offset
+                and all(x is None for x in given)
+            ):
+                raise ValueError("The fit has an offset or exposure, so the new rows need theirs.")
+            y, trials = from_table(y, X), None
             predicted, measured = frame["mean"].to_numpy(), self._family.coded(y)
             check_counts({"y": measured, "the curves": predicted})
             common_index({"y": y, "the curves": self._new_rows(X, covariates, rows["grid"])})
@@ -157,4 +165,8 @@ class Calibration(Predictions):
             limits = (
                 frame[["obs_ci_lower", "obs_ci_upper"]].T - frame["mean"]
             ).to_numpy() + predicted
-        return predicted, measured, validation.figures(self._family, predicted, measured, limits)
+        return (
+            predicted,
+            measured,
+            validation.figures(self._family, predicted, measured, limits, trials),
+        )

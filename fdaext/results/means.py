@@ -20,8 +20,9 @@ class MeanPrediction:
     def __init__(self, mean: Array, linear: Prediction, fit: Fit) -> None:
         assert fit.likelihood is not None
         self._linear, self._likelihood, self._between = linear, fit.likelihood, fit.group_variance
-        rates = fit.likelihood.family.law.link.inverse_deriv(linear.mean)
-        self.predicted_mean, self.se_mean = mean, np.abs(rates) * np.sqrt(linear.variance)
+        sd, own = np.sqrt(linear.variance), fit.likelihood.family
+        after, before = (own.mean(linear.mean + step * sd, self._between) for step in (1e-4, -1e-4))
+        self.predicted_mean, self.se_mean = mean, np.abs(after - before) / 2e-4
 
     def conf_int(self, alpha: float = 0.05) -> Array:
         """Intervals for the mean, from those of the linear predictor.
@@ -38,7 +39,7 @@ class MeanPrediction:
         """
         own = self._linear
         half = special.stdtrit(own.dof, 1 - options.level(alpha) / 2) * np.sqrt(own.variance)
-        ends = [self._likelihood.mean(own.mean + x, self._between) for x in (-half, half)]
+        ends = [self._likelihood.family.mean(own.mean + x, self._between) for x in (-half, half)]
         # A mean that is averaged over the posterior can lie past them, where they are near 0 or 1.
         return np.sort(np.column_stack([*ends, self.predicted_mean]))[:, ::2]
 

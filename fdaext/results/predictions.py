@@ -11,6 +11,7 @@ from fdaext._base.threads import one_blas_thread
 from fdaext.inference.prediction import expected, group_effects, predicted, prediction
 from fdaext.inputs.families import total_offset
 from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.tables.frames import named_columns
 from fdaext.inputs.tables.groups import from_table
 from fdaext.inputs.tables.index import common_index
 from fdaext.results.estimates import Estimates
@@ -45,7 +46,7 @@ class Predictions(Estimates):
             A label for each row, or their column in X. Rows of a group that the fit has seen get
             its `random_effects`. By default, predictions are for a new group.
         offset, exposure : array_like or str, optional
-            For new rows, by default 0 and 1.
+            For new rows; by default the columns that a formula fit used, or else 0 and 1.
         which : {"mean", "linear"}
             The mean, which for two classes is the probability of the second; or the linear
             predictor.
@@ -151,14 +152,21 @@ class Predictions(Estimates):
             return self._inference.rows.dataset.index, self._fit.dependence.rows
         return new.index, len(next(iter(new.curves.values())))
 
+    def _offsets(self, X: Any, offset: Any, exposure: Any) -> dict[str, Any]:
+        """Unless they are given, from the columns that the fit took them from."""
+        formula, table = self._fit.layout.formula, named_columns(X)
+        given = {"offset": offset, "exposure": exposure}
+        for keyword, column in formula.offsets.items() if formula and table is not None else ():
+            if given[keyword] is None and column in table:
+                given[keyword] = column
+        return {keyword: from_table(value, X) for keyword, value in given.items()}
+
     def _offset(self, X: Any, new: NewRows | None, offset: Any, exposure: Any) -> Any:
-        if offset is None and exposure is None:
+        given, (index, count) = self._offsets(X, offset, exposure), self._extent(new)
+        if all(value is None or isinstance(value, str) for value in given.values()):
             own = self._inference.rows.dataset.offset if new is None else None
-            return 0.0 if own is None else own
-        (index, count), given = (
-            self._extent(new),
-            {"offset": from_table(offset, X), "exposure": from_table(exposure, X)},
-        )
+            if new is None or all(value is None for value in given.values()):
+                return 0.0 if own is None else own
         common_index({"the curves": None if index is None else index.to_series(), **given})
         total = total_offset(self._family, **given)
         if total is None or len(total) not in (1, count) or np.isnan(total).any():

@@ -55,7 +55,10 @@ _RECORDS: dict[str, tuple[type, str]] = {
         Dependence,
         "rows groups replicates ratio autocorrelation labels effects shares",
     ),
-    "likelihood": (Likelihood, "family dispersion deviance null_deviance llf separated moderated"),
+    "likelihood": (
+        Likelihood,
+        "family dispersion deviance null_deviance llf has_offset separated moderated",
+    ),
     "family": (Family, "name link alpha classes"),
     "layout": (Layout, "predictors covariates formula"),
     "slope": (
@@ -74,7 +77,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "preprocessing": (Preprocessing, "method reference"),
     "span": (Span, "mean axes variances total noise held_out"),
     "covariate": (Covariate, "name levels"),
-    "formula": (ScalarTerms, "terms variables transforms categories"),
+    "formula": (ScalarTerms, "terms variables transforms categories offsets"),
     "products": (CrossProducts, "count weight mean root scatter"),
     "estimate": (Estimate, "coefficients inner outer edges omitted_variance"),
     "penalty choice": (Choice, "values path searched"),

@@ -13,7 +13,10 @@ def from_version_1(old: Document) -> Document:
         "layout",
         predictors=list(map(_slope, old["predictors"])),
         covariates=[_record("covariate", item) for item in old["covariates"]],
-        formula=formula and _record("formula", formula, categories=_pairs(formula["categories"])),
+        formula=formula
+        and _record(
+            "formula", formula, categories=_pairs(formula["categories"]), offsets=_pairs({})
+        ),
     )
     pvalues = {tested: pvalue for tested, (_, pvalue) in known["no_effect"].items()}
     count = old["summary"]["count"]

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from helpers import HOURS, close, daily, waves
-from scipy import special
+from scipy import special, stats
 from skfda import FDataGrid
 from sklearn.metrics import log_loss, roc_auc_score
 
@@ -210,3 +210,44 @@ def test_the_classifier_gives_the_probabilities_of_the_model():
     close(twin.predict_proba(X)[:, 1], AutoFLM(CASE, X).fit().fittedvalues)
     classes = np.digitize(SIGNAL, [-0.3, 0.3]) % 2 + 2 * (X[:, 6] > X[:, 0] + 3)
     assert AutoClassifier().fit(X, classes).predict_proba(X).sum(axis=1) == pytest.approx(1)
+
+
+def test_new_rows_keep_the_exposure_of_a_formula():
+    table = {"y": COUNT, "X": X, "days": EXPOSURE}
+    results = SplineFLM.from_formula("y ~ X", table, family="poisson", exposure="days").fit()
+    close(results.predict(table), results.fittedvalues)
+    close(results.predict(table, exposure=1), results.fittedvalues / EXPOSURE)
+    with pytest.raises(ValueError, match="need theirs"):
+        results.validate(COUNT, X)
+
+
+def test_random_intercepts_explain_no_deviance():
+    random, subject = np.random.default_rng(0), np.arange(N) // 5
+    y = random.poisson(np.exp(1 + random.normal(size=60)[subject]))
+    results = SplineFLM(y, X, family="poisson", groups=subject).fit()
+    assert abs(results.rsquared) < 0.05
+    close(results.deviance, np.sum(results.resid_deviance**2), 1e-4)
+    frame = results.get_prediction(X[:3]).summary_frame()
+    close(frame["mean_se"], (frame["mean_ci_upper"] - frame["mean_ci_lower"]) / 4, 0.05)
+
+
+def test_booleans_are_binomial_by_every_route_and_other_labels_are_refused():
+    expected = SplineFLM(CASE, X).fit()
+    models = [
+        SplineFLM.from_formula("I(y > 0.5) ~ X", {"y": CASE * 1.0, "X": X}),
+        SplineFLM(CASE[:, None], X),
+        SplineFLM(np.column_stack([CASE, ~CASE]), X).each_response()[0],
+    ]
+    for model in models:
+        close(model.fit().fittedvalues, expected.fittedvalues)
+    with pytest.raises(ValueError, match="the classes are"):
+        expected.validate(CASE + 1, X)
+
+
+def test_means_stay_in_range_and_many_trials_have_a_likelihood():
+    counts = np.random.default_rng(0).poisson(4 + SIGNAL)
+    results = SplineFLM(counts, X, family=LAWS.Poisson(LAWS.links.Identity())).fit()
+    assert results.predict(10 + 5 * (X - 10)).min() >= 0
+    hits = np.random.default_rng(0).binomial(5000, special.expit(SIGNAL))
+    results = CircularFLM(hits / 5000, X, family="binomial", weights=np.full(N, 5000)).fit(m=5)
+    close(results.llf, stats.binom.logpmf(hits, 5000, results.fittedvalues).sum())

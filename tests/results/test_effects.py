@@ -86,12 +86,12 @@ def test_simultaneous_bands_hold_for_narrow_peaks():
     for seed in range(30):
         random = np.random.default_rng(seed)
         slope = np.exp(-np.abs(t - random.uniform(0.1, 0.9)) / 0.015)
-        curves = random.standard_normal((80, 100)) @ root.T
+        curves = random.standard_normal((200, 100)) @ root.T
         signal = curves @ slope / 100
-        y = signal + 0.4 * signal.std() * random.standard_normal(80)
+        y = signal + 0.5 * signal.std() * random.standard_normal(200)
         band = AutoFLM(y, curves, grid=t).fit().conf_band(t, simultaneous=True)
         covered.append((band["lower"].le(slope) & band["upper"].ge(slope)).all())
-    assert np.mean(covered) > 0.85
+    assert np.mean(covered) > 0.95
 
 
 def test_plots_have_a_panel_for_each_slope_and_the_labels_unit():

@@ -97,3 +97,11 @@ def test_levels_are_tuned_apart_with_a_family_and_dropped_rows(model, tmp_path):
 def test_misused_terms_are_named(term, message):
     with pytest.raises(ValueError, match=message):
         SplineFLM.from_formula(f"y ~ {term}", data(Y))
+
+
+def test_an_option_for_the_curves_holds_for_each_level():
+    table = data(Y) | {"X": X}
+    results = SplineFLM.from_formula(
+        "y ~ X:site", table, grid={"X": HOURS}, exclude={"X": [(5, 9)]}
+    ).fit()
+    assert [slope([7]).item() for slope in results.slopes.values()] == [0, 0, 0]

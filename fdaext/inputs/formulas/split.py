@@ -62,6 +62,8 @@ def split_formula(
     response = variable_frame(data, outcomes, rows)
     if [str(term) for term in parsed.lhs] != outcomes:  # a bare column may hold labels
         response, _ = materialise(ModelSpec(formula=parsed.lhs), response)
+        if re.search(r"[<>]|[=!]=", str(parsed.lhs)) and np.isin(response, (0, 1)).all():
+            response = response.astype(bool)  # formulaic makes numbers of a comparison
     if response.shape[1] != 1:
         raise ValueError(f"The response must be one numeric column; got {list(response)[:5]}.")
     y = response.iloc[:, 0]

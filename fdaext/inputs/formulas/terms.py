@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class ScalarTerms:
     variables: list[str]
     transforms: dict[str, Any]
     categories: dict[str, list[Any]]
+    offsets: dict[str, str] = field(default_factory=dict)  # the columns of offset and exposure
 
     @classmethod
     def from_spec(cls, spec: Any, variables: list[str]) -> "ScalarTerms":
