@@ -24,7 +24,8 @@ autodoc_default_options = {
     "members": True,
     "inherited-members": "BaseException,object",
     # scikit-learn's own methods link to its site.
-    "exclude-members": "get_metadata_routing,score,set_fit_request,set_score_request",
+    "exclude-members": "get_metadata_routing,score,set_fit_request,set_predict_request,"
+    "set_score_request",
 }
 numpydoc_show_class_members = False
 
