@@ -51,6 +51,10 @@ def load_el_nino() -> Data:
 
     The table is indexed by year. Its column ``next_quarter`` is the mean temperature from January
     to March of the year after.
+
+    Returns
+    -------
+    Data
     """
     from statsmodels.datasets import elnino
 
@@ -73,6 +77,10 @@ def fetch_biscuit_dough() -> Data:
 
     The table has ``fat``, ``sucrose``, ``flour`` and ``water`` in percent, the ``set``
     (calibration or validation), and ``outlier`` for the two doughs that the literature leaves out.
+
+    Returns
+    -------
+    Data
     """
 
     def download() -> _Raw:
@@ -99,6 +107,10 @@ def fetch_tecator() -> Data:
     """Absorbance spectra of 215 meat samples, 850 to 1050 nm (``tecator.csv``).
 
     The table has ``fat``, ``water`` and ``protein`` in percent.
+
+    Returns
+    -------
+    Data
     """
 
     def download() -> _Raw:
@@ -121,6 +133,10 @@ def fetch_canadian_weather() -> Data:
     """Yearly temperature cycles of 35 stations (``canadian_weather.csv``).
 
     The table has the ``log10_precipitation`` of the year.
+
+    Returns
+    -------
+    Data
     """
 
     def download() -> _Raw:
@@ -141,6 +157,10 @@ def fetch_dti() -> Data:
 
     They are from the first visit; two values are missing. The table has ``sex`` and the cognitive
     score ``pasat``.
+
+    Returns
+    -------
+    Data
     """
 
     def download() -> _Raw:

@@ -57,7 +57,19 @@ class CircularSample(Sample):
     coefficients: Array
 
     def loss(self, slope: FDataBasis, risk: Any = 0) -> float:
-        """Σ ω_j (estimate_j − β_j)² for a Fourier `slope`; `risk` is an order or "prediction"."""
+        """Σ ω_j (estimate_j − β_j)².
+
+        Parameters
+        ----------
+        slope : FDataBasis
+            The estimate, in a Fourier basis.
+        risk : float or "prediction"
+            The order s of ω_j = j^(2s), or the eigenvalues as weights.
+
+        Returns
+        -------
+        float
+        """
         size = max(slope.n_basis, len(self.coefficients))
 
         def padded(values: Array) -> Array:
@@ -95,6 +107,10 @@ def circular(
         The size of the even grid, or None for an ``FDataBasis``.
     seed : optional
         Anything that ``numpy.random.default_rng`` takes.
+
+    Returns
+    -------
+    CircularSample
     """
     random = np.random.default_rng(seed)
     if isinstance(setting, str):
@@ -128,7 +144,15 @@ def with_derivatives(
     """Smooth curves that are not periodic, with ``y = ∫ φ X + ∫ ψ X′ + noise``.
 
     Here φ(t) = 4t − 2 and ψ(t) = sin²(πt) / 2. As ψ is zero at both ends, the slope is φ − ψ′.
-    The parameters are those of `circular`.
+
+    Parameters
+    ----------
+    n, snr, points, seed
+        As for `circular`.
+
+    Returns
+    -------
+    Sample
     """
     random = np.random.default_rng(seed)
     space = splines_for(np.array([0.0, 1.0]), 60)
