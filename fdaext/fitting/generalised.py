@@ -111,8 +111,7 @@ def _likelihood(data: _Data, solved: Solved, linear: Array) -> Likelihood:
     """At the means for new groups, like the residuals: random intercepts explain nothing."""
     family, sample, estimate = data.family, solved.sample, solved.solution.estimate
     problem, errors, groups = sample.problem, sample.rows.dependence, sample.rows.dataset.groups
-    left = max(problem.dof - estimate.degrees_of_freedom(problem), 0.5)
-    scale = data.pearson(linear) / left
+    scale = data.pearson(linear) / solved.df_resid
     if groups and isinstance(errors, Correlated) and errors.codes is not None:
         linear = linear - np.asarray(random_effects(sample, estimate.coefficients))[groups.codes]
         linear = family.law.link(family.mean(linear, errors.ratio * (problem.dispersion or scale)))
@@ -152,8 +151,7 @@ def _iterate(
         sample = sample.linearised(response, precisions, dispersion)
         null = null or sample
         solved = least_squares(sample, partial(_at_its_prior, frozen) if frozen else estimator)
-        problem, estimate = solved.sample.problem, solved.solution.estimate
-        left = max(problem.dof - estimate.degrees_of_freedom(problem), 0.5)
+        estimate, left = solved.solution.estimate, solved.df_resid
         target = data.offset + response - residuals(solved)
         change = np.abs(target - linear).max() / (
             np.ptp(target) + 1e-3 * np.abs(target).max() + 1e-300

@@ -24,6 +24,12 @@ class Solved:
     likelihood: Likelihood | None = None  # unless the fit is linear
     null: Sample | None = None  # then also the working rows of the fit without curves
 
+    @property
+    def df_resid(self) -> float:
+        """Kept above zero, since the scales of a fit that interpolates are divided by it."""
+        problem = self.sample.problem
+        return max(problem.dof - self.solution.estimate.degrees_of_freedom(problem), 0.5)
+
 
 def least_squares(sample: Sample, estimator: Estimator) -> Solved:
     """Tune the estimator and estimate the correlation in turn.

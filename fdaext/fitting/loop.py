@@ -34,6 +34,4 @@ def solve(sample: Sample, estimator: Estimator, bayesian: bool = False) -> Solve
 
 def _errors(solved: Solved) -> Array:
     """The residuals, scaled up for the degrees of freedom that the fit has used."""
-    problem = solved.sample.problem
-    left = max(problem.dof - solved.solution.estimate.degrees_of_freedom(problem), 0.5)
-    return np.asarray(residuals(solved) * np.sqrt(problem.count / left))
+    return np.asarray(residuals(solved) * np.sqrt(solved.sample.problem.count / solved.df_resid))
