@@ -54,7 +54,7 @@ def integrals(space: Space, holes: Holes = ()) -> Array:
 def trends(space: Space) -> Array:
     """Orthonormal functions in columns: all the harmonics, or the first Legendre polynomials."""
     if space.coarse is not space:
-        return np.pad(trends(space.coarse), ((0, space.size - space.coarse.size), (0, 0)))
+        return space.from_coarse(trends(space.coarse))
     if space.periodic:
         return np.eye(space.size)
     degrees = np.arange(min(_TRENDS, space.size))

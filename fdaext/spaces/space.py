@@ -60,6 +60,10 @@ class Space(ABC):
         """The space of its leading functions, without any details."""
         return self
 
+    def from_coarse(self, functions: Array) -> Array:
+        """The coordinates here of functions of the coarse space, in columns."""
+        return np.pad(functions, ((0, self.size - self.coarse.size), (0, 0)))
+
     @property
     def nodes_per_cell(self) -> int:
         """Exact for products of splines up to order 10, and to 1e-14 for a Fourier cycle."""

@@ -48,9 +48,8 @@ class Shape:
 def dictionary(space: Space, periods: float | None) -> tuple[Shape, ...]:
     """`periods` is the length of the domain in periods, for curves that have one."""
     if space.coarse is not space:
-        padding = ((0, space.size - space.coarse.size), (0, 0))
         shapes = [
-            replace(x, atoms=np.pad(x.atoms, padding)) for x in dictionary(space.coarse, periods)
+            replace(x, atoms=space.from_coarse(x.atoms)) for x in dictionary(space.coarse, periods)
         ]
         return (*_white(space), *shapes)
     t, weights = space.quadrature()
@@ -61,9 +60,8 @@ def dictionary(space: Space, periods: float | None) -> tuple[Shape, ...]:
 
 
 def local_shapes(space: Space) -> list[Shape]:
-    padding = ((0, space.size - space.coarse.size), (0, 0))
     local = (shape for shape in dictionary(space.coarse, None) if shape.family == "local")
-    return [replace(shape, atoms=np.pad(shape.atoms, padding)) for shape in local]
+    return [replace(shape, atoms=space.from_coarse(shape.atoms)) for shape in local]
 
 
 def _white(space: Space) -> list[Shape]:

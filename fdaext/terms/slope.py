@@ -90,7 +90,7 @@ class Predictor:
             normalised = ()
         coarse = self.space.coarse
         null = null_directions(root[:, : coarse.size], response, count, coarse)
-        null = None if null is None else np.pad(null, ((0, self.space.size - coarse.size), (0, 0)))
+        null = None if null is None else self.space.from_coarse(null)
         return replace(self, null=null, survey=survey, normalised=normalised)
 
     @cached_property
