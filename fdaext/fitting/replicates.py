@@ -127,7 +127,7 @@ def _scans(classes: Array, responses: Array, scores: Array) -> Array:
     if len(scores) > _STRAYS_MATTER:
         return np.arange(len(scores))
     rows = np.unique(_close_pairs(classes, scores, 0.3 * np.median(gaps.outer)))
-    if not 0 < len(rows) <= 8 * _PROBES:
+    if not len(rows):
         return np.arange(len(scores))
     own = _Gaps.of(rows, classes, scores)
     clear = own.unlikely(gaps.dimension, _FALSE_FIND / len(scores))
