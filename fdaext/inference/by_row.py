@@ -55,10 +55,9 @@ def unit_statistics(fit: Fit, rows: Rows) -> Array:
     return rows.collect_units(on_problem_rows(fit.products, fit.covariates, visit)).T
 
 
-def held_out_errors(fit: Fit, rows: Rows, clusters: Array | None) -> Array:
+def held_out_errors(fit: Fit, rows: Rows, codes: Array | None) -> Array:
     """The error in each row of the fit, at the same tuning, to the rows independent of it."""
     dependence = rows.dependence
-    codes = clusters if clusters is not None or dependence is None else dependence.codes
     if dependence is None and codes is None:
         visit = partial(held_out_residuals, fit.problem, parts=parts_of(fit.estimate))
         errors = rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
