@@ -1,4 +1,4 @@
-"""A ridge fit that leave-one-out errors tune, and its share beside another fit.
+"""A ridge fit that leave-one-out errors tune.
 
 Likelihood is misled when y lies in the curves' weak components: the strong ones, which say nothing,
 then vote for no slope. Held-out errors are noisier, but assume no prior.

@@ -205,7 +205,7 @@ def _unpacked(sums: Array, unit: float) -> tuple[Array, Array, Array]:
 
 
 def _packed(sums: Array, unit: float) -> tuple[Array, Array, Array]:
-    """The same, with many groups of equal weight as one triangle."""
+    """The same, with many groups of equal weight as a root of their products."""
     sizes, kinds, counts = np.unique(sums[:, 0], return_inverse=True, return_counts=True)
     many = counts > 2 * sums.shape[1]
     pieces = [_unpacked(sums[~many[kinds]], unit)]
