@@ -20,12 +20,18 @@ from fdaext._base import Array
 from fdaext.core.products import CrossProducts, root_inverse, triangular_root
 from fdaext.inputs.passes import Block
 
+_FORGOTTEN = 0.1  # a correlation
+
 
 def group_sums(codes: Array, factors: Array, table: Array, count: int = 0) -> Array:
     """The sum of ``factors × table`` over the rows of each of at least `count` groups."""
     shape = (max(count, codes.max(initial=0) + 1), len(codes))
     indicators = sparse.csc_array((factors, codes, np.arange(len(codes) + 1)), shape=shape)
     return np.asarray(indicators @ table)
+
+
+def renumbered(codes: Array) -> Array:
+    return np.asarray(np.unique(codes, return_inverse=True)[1])
 
 
 def weights_of(block: Block) -> Array:
@@ -44,6 +50,9 @@ class Replicates:
     @property
     def count(self) -> int:
         return int(self.codes.max()) + 1
+
+    def take(self, positions: Array) -> "Replicates":
+        return Replicates(renumbered(self.codes[positions]), self.found)
 
     def working(self, block: Block) -> Block:
         """The rows whose weighted squares are the loss."""
@@ -89,6 +98,23 @@ class Correlated:
     links: Links | None
     ratio: float = 0.0  # θ
     autocorrelation: float = 0.0  # ρ
+
+    def take(self, positions: Array) -> "Correlated":
+        """For these rows alone, which are in increasing order."""
+        links = self.links
+        if links:
+            kept = np.isin(links.later, positions) & np.isin(links.earlier, positions)
+            later, earlier = (
+                np.searchsorted(positions, x[kept]) for x in (links.later, links.earlier)
+            )
+            links = Links(later, earlier, links.lags[kept])
+        codes = None if self.codes is None else renumbered(self.codes[positions])
+        return Correlated(codes, links, self.ratio, self.autocorrelation)
+
+    @property
+    def memory(self) -> int:
+        """The number of steps after which errors count as independent."""
+        return int(np.log(_FORGOTTEN) / np.log(abs(self.autocorrelation) + 1e-300))
 
     def working(self, block: Block) -> Block:
         sizes = np.sqrt(weights_of(block))[:, None]

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.fitting.dependence import Correlated, Replicates
+from fdaext.fitting.dependence import Correlated, Replicates, renumbered
 from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
-from fdaext.inputs.parallel import fold_chunks
+from fdaext.inputs.parallel import fold_chunks, with_progress
 from fdaext.inputs.passes import Block, Outcome, Pass
 from fdaext.spaces.sampling import CoordinateMap
 from fdaext.terms.layout import project
@@ -139,9 +139,11 @@ class Rows:
             return visit(Block(block.start, to_coordinates(block.table), block.weights))
 
         if self._coordinates is not None:
-            return reduce(merge, map(visit, map(self._with_response, self._coordinates)))
+            blocks = map(self._with_response, with_progress(self._coordinates))
+            return reduce(merge, map(visit, blocks))
         if self._blocks is not None:
-            return reduce(merge, map(convert_and_visit, map(self._weighted, self._blocks)))
+            blocks = map(self._weighted, with_progress(self._blocks))
+            return reduce(merge, map(convert_and_visit, blocks))
         outcome = self._read(convert_and_visit, merge)
         sizes = np.abs(self._checksum)
         if not (
@@ -207,7 +209,7 @@ class Rows:
         if not isinstance(self.dependence, Replicates):
             return codes
         first = np.unique(self.dependence.codes, return_index=True)[1]
-        return np.unique(codes[first], return_inverse=True)[1]
+        return renumbered(codes[first])
 
     def _changed(self, **attributes: Any) -> "Rows":
         rows = copy(self)
@@ -228,12 +230,11 @@ class Rows:
     def _read(
         self, visit: Callable[[Block], T], merge: Callable[[T, T], T], draws: bool = False
     ) -> Outcome[T]:
-        data, task = (
-            self.dataset,
-            Pass(self._encoders, visit, merge, draws, [item.role for item in self.predictors]),
-        )
+        data, lazy = self.dataset, any(map(is_dask, self._values))
+        roles = [item.role for item in self.predictors]
+        task = Pass(self._encoders, visit, merge, draws, roles, shows_progress=not lazy)
         others = [data.covariate_values, self._weights, *self._values]
-        if any(map(is_dask, self._values)):
+        if lazy:
             responses = data.responses if data.lazy_responses is None else data.lazy_responses
             return fold_chunks(task, task.merge, [responses, *others])
         return task(0, data.responses, *others)

@@ -16,16 +16,13 @@ from fdaext.core.estimate import Estimate
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
 from fdaext.core.problem import Problem, ProblemRows
 from fdaext.core.products import CrossProducts, root_inverse
-from fdaext.fitting.dependence import weights_of
+from fdaext.fitting.dependence import Correlated, weights_of
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.passes import Block
 
 T = TypeVar("T")
-
-# Rows whose errors are less correlated than this count as independent of each other.
-_FORGOTTEN = 0.1
 
 
 def on_problem_rows(
@@ -64,10 +61,9 @@ def held_out_errors(fit: Fit, rows: Rows, codes: Array | None) -> Array:
         return np.asarray(errors / np.sqrt(rows.weights))
     whole = rows.whole()
     if codes is None:
-        steps = np.log(_FORGOTTEN) / np.log(abs(fit.dependence.autocorrelation or 0) + 1e-300)
-        folds = leave_group_out.serial_folds(
-            len(whole.table), min(int(steps), len(whole.table) // 3)
-        )
+        assert isinstance(dependence, Correlated)
+        count = len(whole.table)
+        folds = leave_group_out.serial_folds(count, min(dependence.memory, count // 3))
     else:
         folds = leave_group_out.group_folds(codes)
     working, plain = (

@@ -1,7 +1,8 @@
 """Run a pass on Dask's own scheduler, and show progress on long passes."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar, cast
@@ -11,17 +12,20 @@ from fdaext.inputs.numbers import is_dask
 T = TypeVar("T")
 
 _FAN_IN = 8
-_MANY_BLOCKS = 200
 # The bar appears only once work has run for `delay` seconds.
 _BAR: dict[str, Any] = {"desc": "Reading curves", "unit": "block", "delay": 2, "leave": False}
 
 
-def with_progress(blocks: Sequence[T]) -> Iterable[T]:
-    if len(blocks) < _MANY_BLOCKS:
-        return blocks
-    from tqdm.auto import tqdm
+def with_progress(blocks: Sequence[T]) -> Iterator[T]:
+    """tqdm's own delay would cost a short fit the time to import and start it."""
+    due = time.monotonic() + _BAR["delay"]
+    for done, block in enumerate(blocks):
+        if time.monotonic() > due:
+            from tqdm.auto import tqdm
 
-    return cast("Iterable[T]", tqdm(blocks, **_BAR))
+            yield from tqdm(blocks[done:], initial=done, total=len(blocks), **_BAR | {"delay": 0})
+            return
+        yield block
 
 
 def fold_chunks(task: Callable[..., T], merge: Callable[[T, T], T], arrays: list[Any]) -> T:

@@ -40,13 +40,14 @@ class Pass(Generic[T]):
     merge_visits: Callable[[T, T], T]
     draws: bool
     roles: Sequence[Role]
+    shows_progress: bool
 
     def __call__(self, first_row: int, *arrays: Any) -> Outcome[T]:
         step = min(block_rows(values.shape[1]) for values in arrays[3:])
-        starts = with_progress(range(0, len(arrays[0]), step))
+        starts = range(0, len(arrays[0]), step)
         pieces = (
             self._block(first_row + at, *(x if x is None else x[at : at + step] for x in arrays))
-            for at in starts
+            for at in (with_progress(starts) if self.shows_progress else starts)
         )
         with np.errstate(invalid="ignore", over="ignore"):  # the checksum shows NaN and inf
             return reduce(self.merge, pieces)
