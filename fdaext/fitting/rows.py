@@ -16,8 +16,8 @@ from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.parallel import fold_chunks, with_progress
 from fdaext.inputs.passes import Block, Outcome, Pass
+from fdaext.inputs.projection import Factor, Projection, Reduction
 from fdaext.spaces.sampling import CoordinateMap
-from fdaext.terms.layout import project
 from fdaext.terms.slope import Predictor
 
 T = TypeVar("T")
@@ -126,7 +126,9 @@ class Rows:
         ):
             if item.recovery and item.recovery.share != 0:
                 slope = slope if item.constraint is None else item.constraint @ slope
-                own = np.asarray(project(item.name, values, encoder, slope[:, None], True)[:, 1])
+                factor = Factor.of(item.name, item.role, encoder, slope[:, None])
+                projection = Projection([factor], None, 0, Reduction(lambda _, gaps: gaps, 1, True))
+                own = np.asarray(projection.of(None, [values]))[:, 0]
                 missed += own
                 learning += own * len(own) * item.recovery_error_share(slope)
         return missed, learning

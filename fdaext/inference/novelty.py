@@ -17,7 +17,7 @@ from fdaext._base import Array
 from fdaext.inputs.curves.forms import BasisCurves, Curves, GridCurves, block_rows
 from fdaext.inputs.curves.regridding import resampled
 from fdaext.inputs.curves.survey import Survey
-from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.parallel import map_rows
 from fdaext.terms.slope import Predictor
 
 _FOLDS, _MOST_COMPONENTS, _TAIL = 10, 30, 0.2
@@ -74,37 +74,40 @@ class Span:
         limits = np.sort(np.vstack([np.vstack(held_out).T, roughness]))
         return cls(mean, axes, variances[:count] / others, total, sums / len(values), limits)
 
-    def distances(self, item: Predictor, curves: Curves, roughness: bool = True) -> Array:
-        """T², Q and perhaps the roughness, with a row for each curve."""
-        values, encoder = item.read(curves)
-        on_survey, count = _on_survey(item, curves), 2 + roughness
+    def distances(self, item: Predictor, curves: Curves) -> Array:
+        """T², Q and the roughness, with a row for each curve."""
+        (values, encoder), on_survey = item.read(curves), _on_survey(item, curves)
 
         def visit(block: Any) -> Array:
-            centred = on_survey(encoder.prepare(block)[0]) - self.mean
-            distances = _distances(centred, self.axes, self.variances, self.total)
-            if not roughness:
-                return distances
             assert item.survey is not None
+            centred = on_survey(encoder.prepare(block)[0]) - self.mean
             squares = _differences(centred, item.survey.points) ** 2
+            distances = _distances(centred, self.axes, self.variances, self.total)
             return np.column_stack([distances, np.mean(squares / self.noise, axis=1)])
 
-        if is_dask(values):
-            lazy = values.rechunk({1: -1})
-            return np.asarray(
-                lazy.map_blocks(visit, chunks=(lazy.chunks[0], (count,)), meta=np.zeros((0, count)))
-            )
-        step = block_rows(len(self.mean))
-        blocks = [visit(values[at : at + step]) for at in range(0, len(curves), step)]
-        return np.concatenate([np.zeros((0, count)), *blocks])
+        def in_blocks(rows: Any) -> Array:
+            step = block_rows(len(self.mean))
+            blocks = [visit(rows[at : at + step]) for at in range(0, rows.shape[0], step)]
+            return np.concatenate([np.zeros((0, 3)), *blocks])
+
+        return np.asarray(map_rows(in_blocks, 3, [values]))
 
     def pvalues(self, distances: Array) -> Array:
         return np.column_stack(
             [_pvalues(*pair) for pair in zip(self.held_out, distances.T, strict=True)]
         )
 
-    def far(self, item: Predictor, curves: Curves) -> Array:
+    def far(self, item: Predictor, curves: Curves) -> Callable[[Array], Array]:
+        """Says which prepared rows of the `curves` lie far outside."""
         limits = np.maximum(_FAR * self.held_out[:2, -1], [0, _FAR_SHARE * self.total])
-        return np.asarray((self.distances(item, curves, roughness=False) > limits).any(axis=1))
+        on_survey = _on_survey(item, curves)
+
+        def beyond(values: Array) -> Array:
+            centred = on_survey(values) - self.mean
+            distances = _distances(centred, self.axes, self.variances, self.total)
+            return np.asarray((distances > limits).any(axis=1))
+
+        return beyond
 
 
 def _on_survey(item: Predictor, curves: Curves) -> Callable[[Array], Array]:

@@ -1,4 +1,4 @@
-"""Predictions for new rows, and their variances."""
+"""Predictions and their variances, for `new` rows or, if that is None, the training rows."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +8,12 @@ import pandas as pd
 
 from fdaext._base import Array, warn
 from fdaext.fitting.fit import Fit
-from fdaext.inference import by_row
 from fdaext.inference.cache import Inference
-from fdaext.inputs.numbers import is_dask, own_floats
+from fdaext.inputs.curves.regridding import Tolerance
+from fdaext.inputs.numbers import own_floats
+from fdaext.inputs.parallel import map_rows
+from fdaext.inputs.passes import Block
+from fdaext.inputs.projection import Reduction
 from fdaext.inputs.tables.groups import label_column, positions_among
 from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.terms.layout import NewRows
@@ -18,89 +21,135 @@ from fdaext.terms.layout import NewRows
 
 @dataclass(frozen=True)
 class Prediction:
+    """On the scale of the linear predictor."""
+
     mean: Array
+    moderation: Array  # the variance over which the mean of y is averaged
     variance: Array  # of the mean, bias included
     noise: Array  # the variance that a new response adds
     dof: float
     index: Any
 
 
-def predicted(fit: Fit, new: NewRows) -> Any:
-    return _times(fit, new, fit.parameters[:, None], with_variance=False)[:, 0]
+class Forecast:
+    """Of a linear fit. A *rule* is a matrix of centred parameters, and a `Reduction` for it."""
 
+    def __init__(self, inference: Inference) -> None:
+        self.inference = inference
 
-def expected(inference: Inference, new: NewRows | None, shift: Any, variance: Any) -> Any:
-    """The mean, for a linear predictor with this `shift` and further `variance`."""
-    fit, likelihood = inference.fit, inference.fit.likelihood
-    assert likelihood is not None
-    if not likelihood.moderated:
-        linear = inference.fitted_linear if new is None else predicted(fit, new)
-    else:
-        values = _values(inference, new, np.column_stack([fit.parameters, inference.own_root]))
-        linear, variance = values[:, 0], variance + (values[:, 1:-1] ** 2).sum(axis=1)
-    if not is_dask(linear):
-        return likelihood.family.mean(linear + shift, variance)
-    both = np.stack([linear + shift, 0 * linear + variance], axis=1).rechunk({1: -1})  # type: ignore[attr-defined]
-    return both.map_blocks(lambda x: likelihood.family.mean(*x.T), drop_axis=1, meta=np.zeros(0))
+    @property
+    def fit(self) -> Fit:
+        return self.inference.fit
 
+    @property
+    def group_variance(self) -> float:
+        return self.fit.group_variance
 
-def group_effects(fit: Fit, groups: Any, index: Any, count: int) -> Array:
-    """The predicted intercept of each row's group: NaN for one that the fit has not seen."""
-    known, column = fit.dependence, label_column(groups)
-    check_counts({"the curves": range(count), "groups": column})
-    common_index({"the curves": None if index is None else index.to_series(), "groups": groups})
-    if known.effects is None or known.labels is None:
-        return np.full(count, np.nan)
-    codes, found = pd.factorize(column)
-    positions = positions_among(known.labels, found)
-    return np.asarray(np.append(known.effects, np.nan)[np.append(positions, -1)[codes]])
+    @property
+    def effects(self) -> Array | None:
+        """The groups' predicted intercepts."""
+        return self.fit.dependence.effects
 
+    @property
+    def held_out(self) -> Array:
+        return self.inference.held_out
 
-def prediction(inference: Inference, new: NewRows | None, weights: Any) -> Prediction:
-    """For `new` rows, or else the training rows."""
-    fit = inference.fit
-    error = inference.honest_error()
-    matrix = np.column_stack([fit.parameters, error.bias, error.root])
-    values = _values(inference, new, matrix)
-    if new is None:
-        index, weights = (
-            inference.rows.dataset.index,
-            inference.rows.weights if weights is None else weights,
-        )
-    else:
-        index = new.index
-        _warn_if_far(inference, new)
-    if isinstance(weights, pd.Series) and index is not None:
-        common_index({"the curves": index.to_series(), "weights": weights})
-    precisions = own_floats(1 if weights is None else weights, "weights").ravel()
-    if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
-        raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
-    variance = (values[:, 1:-1] ** 2).sum(axis=1) + values[:, -1]
-    mean, variance = np.asarray(np.stack([values[:, 0], variance]))
-    noise = error.scale * (1 / precisions + (fit.dependence.ratio or 0))
-    dof = error.dof * fit.dependence.shares[1] / fit.dependence.shares[0]
-    return Prediction(mean, variance, noise, max(dof, min(error.dof, 2)), index)
+    @property
+    def residuals(self) -> Array:
+        """Of least squares."""
+        return self.inference.residuals
 
+    def slope(self, position: int) -> Array:
+        return self.fit.parameters[self.fit.slope_rows(position)]
 
-def _values(inference: Inference, new: NewRows | None, matrix: Array) -> Any:
-    """`_times` with the variance, for `new` rows or else the training rows."""
-    if new is not None:
-        return _times(inference.fit, new, matrix, with_variance=True)
-    values = matrix[0] + by_row.centred_products(inference.fit, inference.rows, matrix[1:])
-    return np.pad(values, ((0, 0), (0, 1)))
+    def linear(self, new: NewRows | None) -> Any:
+        if new is None:
+            return self.inference.fitted_linear
+        return self._apply(new, self.fit.parameters[:, None], Reduction(lambda x, _: x, 1))[:, 0]
 
+    def mean(self, new: NewRows | None, shift: Any, variance: Any) -> Any:
+        """Of y, for a linear predictor with this `shift` and further `variance`."""
+        assert self.fit.likelihood is not None
+        family, values = self.fit.likelihood.family, self._apply(new, *self._rule(False))
+        given = [np.broadcast_to(x, len(values)) for x in (shift, variance)]
 
-def _warn_if_far(inference: Inference, new: NewRows) -> None:
-    for item, span in zip(inference.fit.layout.predictors, inference.spans() or (), strict=False):
-        if count := int(span.far(item, new.curves[item.name]).sum()):
-            warn(
-                f"{count} new curves of {item.name} lie far outside the training curves, where the "
-                "predictions and their intervals cannot be trusted. check() shows which."
-            )
+        def mean(own: Array, shift: Array, variance: Array) -> Array:
+            return family.mean(own[:, 0] + shift, own[:, 1] + variance)[:, None]
 
+        return map_rows(mean, 1, [values, *given])[:, 0]
 
-def _times(fit: Fit, new: NewRows, matrix: Array, with_variance: bool) -> Any:
-    """New rows times a matrix whose columns are centred parameters."""
-    product = fit.layout.project(new, matrix[1:], fit.tolerance, with_variance)
-    constants = matrix[0] - fit.products.mean[:-1] @ matrix[1:]
-    return product + np.pad(constants, (0, int(with_variance)))
+    def prediction(self, new: NewRows | None, weights: Any) -> Prediction:
+        names, spans = self.fit.layout.functional, (new and self.inference.spans()) or ()
+        watchers = [
+            span.far(item, new.curves[item.name])
+            for item, span in zip(names, spans, strict=False)
+            if new
+        ]
+        values = np.asarray(self._apply(new, *self._rule(True), watchers))
+        for item, count in zip(names, values[:, 3:].sum(axis=0), strict=False):
+            if count:
+                warn(
+                    f"{count:.0f} new curves of {item.name} lie far outside the training curves, "
+                    "where the predictions and their intervals cannot be trusted. check() shows "
+                    "which."
+                )
+        index = new.index if new else self.inference.rows.dataset.index
+        if new is None and weights is None:
+            weights = self.inference.rows.weights
+        if isinstance(weights, pd.Series) and index is not None:
+            common_index({"the curves": index.to_series(), "weights": weights})
+        precisions = own_floats(1 if weights is None else weights, "weights").ravel()
+        if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
+            raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
+        return Prediction(values[:, 0], values[:, 1], values[:, 2], *self._noise(precisions), index)
+
+    def group_effects(self, groups: Any, index: Any, count: int) -> Array:
+        """The predicted intercept of each row's group: NaN for one that the fit has not seen."""
+        labels, column = self.fit.dependence.labels, label_column(groups)
+        check_counts({"the curves": range(count), "groups": column})
+        common_index({"the curves": None if index is None else index.to_series(), "groups": groups})
+        if self.effects is None or labels is None:
+            return np.full(count, np.nan)
+        codes, found = pd.factorize(column)
+        positions = positions_among(labels, found)
+        return np.asarray(np.append(self.effects, np.nan)[np.append(positions, -1)[codes]])
+
+    @property
+    def _tolerance(self) -> Tolerance:
+        return self.fit.tolerance
+
+    def _noise(self, precisions: Array) -> tuple[Array, float]:
+        """The variance of new responses, and the degrees of freedom of their intervals."""
+        error, dependence = self.inference.honest_error(), self.fit.dependence
+        dof = error.dof * dependence.shares[1] / dependence.shares[0]
+        return error.scale * (1 / precisions + (dependence.ratio or 0)), max(dof, min(error.dof, 2))
+
+    def _rule(self, intervals: bool) -> tuple[Array, Reduction]:
+        """For the first three fields of `Prediction`; the third only with `intervals`."""
+        fit, inference = self.fit, self.inference
+        moderated = fit.likelihood and fit.likelihood.moderated
+        matrix = np.column_stack([fit.parameters, *([inference.own_root] if moderated else [])])
+        split = matrix.shape[1]
+        if intervals:
+            error = inference.honest_error()
+            matrix = np.column_stack([matrix, error.bias, error.root])
+
+        def moments(products: Array, gaps: Array) -> Array:
+            sums = [np.einsum("ij,ij->i", x, x) for x in np.hsplit(products, [1, split])[1:]]
+            return np.column_stack([products[:, 0], sums[0], sums[1] + gaps])
+
+        return matrix, Reduction(moments, 3, intervals)
+
+    def _apply(
+        self, new: NewRows | None, matrix: Array, reduction: Reduction, watchers: Any = ()
+    ) -> Any:
+        mean = self.fit.products.mean[:-1]
+        if new is not None:
+            constant, layout = matrix[0] - mean @ matrix[1:], self.fit.layout
+            return layout.project(new, constant, matrix[1:], reduction, self._tolerance, watchers)
+
+        def visit(block: Block) -> Array:
+            products = matrix[0] + (block.table[:, :-1] - mean) @ matrix[1:]
+            return reduction.apply(products, np.zeros(len(products)))
+
+        return self.inference.rows.collect(visit)

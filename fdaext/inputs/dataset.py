@@ -42,10 +42,7 @@ class Dataset:
     @property
     def linear(self) -> bool:
         """Whether least squares on the rows as they are is the fit."""
-        return (self.family.name, self.family.link) == (
-            "gaussian",
-            "Identity",
-        ) and self.offset is None
+        return self.family.is_least_squares and self.offset is None
 
 
 def check_dataset(

@@ -56,6 +56,10 @@ class Family:
             )
         return cls(name, link, getattr(given, "alpha", None))
 
+    @property
+    def is_least_squares(self) -> bool:
+        return (self.name, self.link) == ("gaussian", "Identity")
+
     @cached_property
     def law(self) -> Any:
         """As a statsmodels family."""

@@ -2,11 +2,15 @@
 
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
+from fdaext._base import Array
 from fdaext.inputs.numbers import is_dask
 
 T = TypeVar("T")
@@ -26,6 +30,28 @@ def with_progress(blocks: Sequence[T]) -> Iterator[T]:
             yield from tqdm(blocks[done:], initial=done, total=len(blocks), **_BAR | {"delay": 0})
             return
         yield block
+
+
+def map_rows(function: Callable[..., Array], width: int, arrays: list[Any]) -> Any:
+    """``function(*arrays)``, which has `width` columns; lazily if any of them is a Dask array."""
+    lazy = [j for j, array in enumerate(arrays) if is_dask(array)]
+    if not lazy:
+        return function(*arrays)
+    import dask.array
+
+    heights = arrays[lazy[0]].chunks[0]
+    edges = list(accumulate(heights, initial=0))
+    held = [None if j in lazy else array for j, array in enumerate(arrays)]
+
+    def on_chunk(*chunks: Array, block_id: tuple[int, int]) -> Array:
+        rows, given = slice(*edges[block_id[0] :][:2]), dict(zip(lazy, chunks, strict=True))
+        return function(*(given.get(j) if x is None else x[rows] for j, x in enumerate(held)))
+
+    chunks = (arrays[j].rechunk((heights, -1)) for j in lazy)
+    name = f"rows-{uuid.uuid4().hex}"  # or Dask would hash every array that the function holds
+    return dask.array.map_blocks(
+        on_chunk, *chunks, chunks=(heights, (width,)), meta=np.zeros((0, width)), name=name
+    )
 
 
 def fold_chunks(task: Callable[..., T], merge: Callable[[T, T], T], arrays: list[Any]) -> T:

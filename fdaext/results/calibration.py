@@ -8,7 +8,6 @@ import pandas as pd
 from fdaext._base import Array, options
 from fdaext._base.threads import one_blas_thread
 from fdaext.inference import validation
-from fdaext.inference.effects import point_weights
 from fdaext.inputs.tables.groups import from_table
 from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.results.predictions import Predictions
@@ -18,7 +17,7 @@ class Calibration(Predictions):
     @property
     def held_out(self) -> Any:
         """Each training row, predicted at the chosen tuning without it and its group."""
-        return self._by_row(self._inference.held_out)
+        return self._by_row(self._forecast.held_out)
 
     def validate(
         self,
@@ -113,26 +112,7 @@ class Calibration(Predictions):
         (curves,) = layout.read_curves(X, grid, [self._names[position]])[0].values()
         return validation.check(self._inference, position, curves, alpha)
 
-    def coefficients(self, grid: Any = None, *, predictor: str | None = None) -> pd.Series:
-        """The weights on a curve's values, such that ``intercept + X @ coefficients`` predicts.
-
-        Covariates add their `params`. After ``preprocess="snv"``, ``"msc"`` or ``"area"``, X stands
-        for the preprocessed curves.
-
-        Parameters
-        ----------
-        grid : array_like, optional
-            The points of the columns; by default those of the training curves.
-        predictor : str, optional
-            Whose curves.
-
-        Returns
-        -------
-        Series
-            Indexed by t, or by the training table's column labels.
-        """
-        return point_weights(self._fit, self._curves(predictor), grid)
-
+    @one_blas_thread
     def _validated(
         self, y: Any, X: Any, covariates: Any, alpha: float, **rows: Any
     ) -> tuple[Array, Array, pd.Series]:
@@ -141,22 +121,20 @@ class Calibration(Predictions):
             raise ValueError(
                 "Pass both y and X for new rows, or neither for held-out training rows."
             )
-        frame = self.get_prediction(X, covariates, **rows).summary_frame(options.level(alpha))
-        if X is None:
-            predicted, measured = self._inference.held_out, self._inference.rows.observed
+        new = self._new_rows(X, covariates, rows.pop("grid"))
+        made = self._get_prediction(new, None, self._offset(X, new, **rows))
+        frame = made.summary_frame(options.level(alpha))
+        if new is None:
+            predicted, measured = self._forecast.held_out, self._inference.rows.observed
             trials = self._inference.rows.dataset.weights
         else:
-            given = self._offsets(X, rows["offset"], rows["exposure"]).values()
-            if (
-                self._fit.likelihood
-                and self._fit.likelihood.has_offset
-                and all(x is None for x in given)
-            ):
+            likelihood, given = self._fit.likelihood, self._offsets(X, **rows).values()
+            if likelihood and likelihood.has_offset and all(x is None for x in given):
                 raise ValueError("The fit has an offset or exposure, so the new rows need theirs.")
             y, trials = from_table(y, X), None
             predicted, measured = frame["mean"].to_numpy(), self._family.coded(y)
             check_counts({"y": measured, "the curves": predicted})
-            common_index({"y": y, "the curves": self._new_rows(X, covariates, rows["grid"])})
+            common_index({"y": y, "the curves": new})
             if np.isnan(measured).any():
                 raise ValueError("y has missing values (NaN); remove those rows.")
             self._family.check(measured)

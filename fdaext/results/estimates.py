@@ -1,50 +1,19 @@
 """The part of a results object that describes the estimate itself."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
-from skfda import FDataBasis
 
-from fdaext._base import Array, options
-from fdaext.fitting.fit import Fit
-from fdaext.inference.cache import Inference
+from fdaext._base import options
 from fdaext.inference.coefficients import Coefficients
-from fdaext.inputs.families import Family
+from fdaext.inference.effects import point_weights
+from fdaext.results.description import Description
 
 
-class Estimates:
-    """Slopes, coefficients, fit statistics and the tuning that was chosen."""
-
-    def __init__(self, inference: Inference, model: Any = None) -> None:
-        self._inference, self._model = inference, model
-
-    @property
-    def model(self) -> Any:
-        """The model that was fitted; without the training rows, only its names."""
-        model = self._model or SimpleNamespace(endog_names=self._fit.response_name)
-        # statsmodels' tables ask the model for these, but here they depend on the tuning.
-        model.exog_names = self._labels
-        return model
-
-    @property
-    def slope(self) -> FDataBasis:
-        """The slope in the user's units: a prediction is intercept + covariates + ∫ slope X dt."""
-        if len(self._names) > 1:
-            raise ValueError(f"There are several slopes; use .slopes[name] for {self._names}.")
-        return self.slopes[self._names[0]]
-
-    @property
-    def slopes(self) -> dict[str, FDataBasis]:
-        """The slope of each functional predictor, by name."""
-        fit = self._fit
-        return {
-            name: self._function(j, fit.parameters[fit.slope_rows(j)], "slope")
-            for j, name in enumerate(self._names)
-        }
+class Estimates(Description):
+    """Coefficients, fit statistics and the tuning that was chosen."""
 
     @property
     def intercept(self) -> float:
@@ -55,6 +24,26 @@ class Estimates:
     def params(self) -> pd.Series:
         """The intercept, the covariates' effects, then each slope's basis coefficients."""
         return pd.Series(self._fit.to_user @ self._fit.parameters, self._labels)
+
+    def coefficients(self, grid: Any = None, *, predictor: str | None = None) -> pd.Series:
+        """The weights on a curve's values, such that ``intercept + X @ coefficients`` predicts.
+
+        Covariates add their `params`. After ``preprocess="snv"``, ``"msc"`` or ``"area"``, X stands
+        for the preprocessed curves.
+
+        Parameters
+        ----------
+        grid : array_like, optional
+            The points of the columns; by default those of the training curves.
+        predictor : str, optional
+            Whose curves.
+
+        Returns
+        -------
+        Series
+            Indexed by t, or by the training table's column labels.
+        """
+        return point_weights(self._fit, self._curves(predictor), grid)
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance of `params`; the slope's part takes m or the penalties as given.
@@ -96,16 +85,6 @@ class Estimates:
         return pd.DataFrame(self._coefficients.limits(options.level(alpha)), self._labels)
 
     @property
-    def family(self) -> Any:
-        """The statsmodels family, with its link and any estimated ``alpha``."""
-        return self._family.law
-
-    @property
-    def classes(self) -> Array | None:
-        """The labels that were coded as 0 and 1, if y had labels."""
-        return self._family.classes
-
-    @property
     def deviance(self) -> float:
         """Twice the log-likelihood lost against a perfect fit; for least squares, `ssr`."""
         return self._fit.likelihood.deviance if self._fit.likelihood else self.ssr
@@ -119,37 +98,6 @@ class Estimates:
             if likelihood
             else float((self._fit.moments.root[:, -1] ** 2).sum())
         )
-
-    @property
-    def converged(self) -> bool:
-        """Whether every search and iteration settled. If not, the fit has warned."""
-        return self._fit.converged
-
-    @property
-    def nobs(self) -> float:
-        """The number of rows fitted."""
-        return float(self._fit.dependence.rows)
-
-    @property
-    def n_groups(self) -> int:
-        """The number of groups or distinct samples; `nobs` if each row is its own."""
-        return self._fit.dependence.groups
-
-    @property
-    def group_variance(self) -> float:
-        """The variance of the groups' random intercepts; 0 if there are none."""
-        return self._fit.group_variance
-
-    @property
-    def random_effects(self) -> pd.Series:
-        """The predicted intercept of each group, by its label."""
-        dependence = self._fit.dependence
-        return pd.Series(dependence.effects, dependence.labels, dtype=float).sort_index()
-
-    @property
-    def autocorrelation(self) -> float:
-        """That of consecutive errors under ``correlation="ar1"``; otherwise 0."""
-        return self._fit.dependence.autocorrelation or 0.0
 
     @property
     def df_model(self) -> float:
@@ -197,11 +145,6 @@ class Estimates:
         return self._fit.information_criterion(math.log(self._fit.products.count))
 
     @property
-    def cov_type(self) -> str:
-        """What is assumed of the errors."""
-        return self._inference.assumed.cov_type
-
-    @property
     def penalties(self) -> pd.Series:
         """The chosen values, named after the keywords of ``fit`` that reproduce them.
 
@@ -227,50 +170,6 @@ class Estimates:
             else pd.concat(frames, keys=self._names, names=["predictor"])
         )
 
-    @property
-    def _names(self) -> list[str]:
-        return [item.name for item in self._fit.layout.functional]
-
-    @cached_property
-    def _labels(self) -> list[str]:
-        spaces = {
-            x.name: self._fit.shown_space(j) for j, x in enumerate(self._fit.layout.predictors)
-        }
-        slopes = [f"{name}[{k}]" for name, space in spaces.items() for k in space.user_names]
-        return ["Intercept", *self._fit.layout.covariate_names, *slopes]
-
     @cached_property
     def _coefficients(self) -> Coefficients:
         return Coefficients.of(self._inference)
-
-    @property
-    def _family(self) -> Family:
-        return self._fit.likelihood.family if self._fit.likelihood else Family()
-
-    @property
-    def _fit(self) -> Fit:
-        return self._inference.fit
-
-    def _curves(self, predictor: str | None) -> int:
-        """The position of a predictor that must be curves, and not a smooth."""
-        if predictor is not None:
-            options.one_of("predictor", predictor, self._names)
-        return self._fit.layout.position(predictor)
-
-    def _by_row(self, values: Array) -> Any:
-        index = self._inference.rows.dataset.index
-        return values if index is None else pd.Series(values, index)
-
-    def _each(self, value: Callable[[int], Any]) -> Any:
-        """The value for a lone predictor, or a dict by name for several."""
-        values = {name: value(j) for j, name in enumerate(self._names)}
-        return values if len(values) > 1 else values[self._names[0]]
-
-    def _function(self, position: int, coefficients: Array, label: str) -> FDataBasis:
-        predictor, space = self._fit.layout.predictors[position], self._fit.shown_space(position)
-        return space.slope(
-            coefficients[: space.size],
-            predictor.domain,
-            argument_names=(predictor.argument_name,),
-            coordinate_names=(label,),
-        )

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import special
 
 from fdaext._base import Array, options
-from fdaext.fitting.fit import Fit
 from fdaext.inference.prediction import Prediction
+from fdaext.inputs.families import Family
 
 
 class MeanPrediction:
@@ -17,12 +17,12 @@ class MeanPrediction:
     predicted_mean, se_mean : ndarray
     """
 
-    def __init__(self, mean: Array, linear: Prediction, fit: Fit) -> None:
-        assert fit.likelihood is not None
-        self._linear, self._likelihood, self._between = linear, fit.likelihood, fit.group_variance
-        sd, own = np.sqrt(linear.variance), fit.likelihood.family
-        after, before = (own.mean(linear.mean + step * sd, self._between) for step in (1e-4, -1e-4))
-        self.predicted_mean, self.se_mean = mean, np.abs(after - before) / 2e-4
+    def __init__(self, linear: Prediction, family: Family, group_variance: float) -> None:
+        self._linear, self._family, self._between = linear, family, group_variance
+        steps = (step * np.sqrt(linear.variance) for step in (1e-4, -1e-4))
+        after, before = (family.mean(linear.mean + step, group_variance) for step in steps)
+        self.predicted_mean = family.mean(linear.mean, linear.moderation + group_variance)
+        self.se_mean = np.abs(after - before) / 2e-4
 
     def conf_int(self, alpha: float = 0.05) -> Array:
         """Intervals for the mean, from those of the linear predictor.
@@ -39,7 +39,7 @@ class MeanPrediction:
         """
         own = self._linear
         half = special.stdtrit(own.dof, 1 - options.level(alpha) / 2) * np.sqrt(own.variance)
-        ends = [self._likelihood.family.mean(own.mean + x, self._between) for x in (-half, half)]
+        ends = [self._family.mean(own.mean + x, self._between) for x in (-half, half)]
         # A mean that is averaged over the posterior can lie past them, where they are near 0 or 1.
         return np.sort(np.column_stack([*ends, self.predicted_mean]))[:, ::2]
 

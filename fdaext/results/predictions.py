@@ -8,18 +8,18 @@ import pandas as pd
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
-from fdaext.inference.prediction import expected, group_effects, predicted, prediction
 from fdaext.inputs.families import total_offset
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables.frames import named_columns
 from fdaext.inputs.tables.groups import from_table
 from fdaext.inputs.tables.index import common_index
-from fdaext.results.estimates import Estimates
+from fdaext.results.description import Description
 from fdaext.results.means import MeanPrediction
 from fdaext.terms.layout import NewRows
 
 
-class Predictions(Estimates):
+class Predictions(Description):
+    @one_blas_thread
     def predict(
         self,
         X: Any = None,
@@ -59,19 +59,19 @@ class Predictions(Estimates):
         fit, new = self._fit, self._new_rows(X, covariates, grid)
         index, count = self._extent(new)
         shift = self._offset(X, new, offset, exposure)
-        variance: Any = fit.group_variance
+        variance: Any = self._forecast.group_variance
         if groups is not None:
             own = self._inference.rows.dataset.groups if X is None else None
             if own and (
                 isinstance(groups, str) or len(groups) == count + fit.dropped > count
             ):  # rows may have been dropped
                 groups = own.labels[own.codes]
-            effects = group_effects(fit, from_table(groups, X), index, count)
+            effects = self._forecast.group_effects(from_table(groups, X), index, count)
             shift, variance = shift + np.nan_to_num(effects), variance * np.isnan(effects)
         if options.one_of("which", which, ("mean", "linear")) == "mean" and fit.likelihood:
-            values = expected(self._inference, new, shift, variance)
+            values = self._forecast.mean(new, shift, variance)
         else:
-            values = shift + (self._inference.fitted_linear if new is None else predicted(fit, new))
+            values = shift + self._forecast.linear(new)
         return values if index is None or is_dask(values) else pd.Series(values, index)
 
     @property
@@ -84,7 +84,7 @@ class Predictions(Estimates):
         """The responses less `fittedvalues`."""
         if self._fit.likelihood:
             return self._inference.rows.observed - self.fittedvalues
-        return self._by_row(self._inference.residuals)
+        return self._by_row(self._forecast.residuals)
 
     @property
     def resid_pearson(self) -> Any:
@@ -128,23 +128,17 @@ class Predictions(Estimates):
         statsmodels PredictionResults, or MeanPrediction
             Call ``summary_frame(alpha=0.05)`` for a table.
         """
+        new = self._new_rows(X, covariates, grid)
+        return self._get_prediction(new, weights, self._offset(X, new, offset, exposure))
+
+    def _get_prediction(self, new: NewRows | None, weights: Any, shift: Any) -> Any:
         from statsmodels.regression.linear_model import PredictionResults
 
-        fit, new = self._fit, self._new_rows(X, covariates, grid)
-        linear = not fit.likelihood or (fit.likelihood.family.name, fit.likelihood.family.link) == (
-            "gaussian",
-            "Identity",
-        )
-        own, shift = (
-            prediction(self._inference, new, weights),
-            self._offset(X, new, offset, exposure),
-        )
-        if linear:
-            return PredictionResults(
-                own.mean + shift, own.variance, own.noise, own.dof, "t", own.index
-            )
-        mean = np.asarray(expected(self._inference, new, shift, fit.group_variance))
-        return MeanPrediction(mean, replace(own, mean=own.mean + shift), fit)
+        own = self._forecast.prediction(new, weights)
+        own = replace(own, mean=own.mean + shift)
+        if self._family.is_least_squares:
+            return PredictionResults(own.mean, own.variance, own.noise, own.dof, "t", own.index)
+        return MeanPrediction(own, self._family, self._forecast.group_variance)
 
     def _extent(self, new: NewRows | None) -> tuple[Any, int]:
         """The rows' labels and their number."""
@@ -163,10 +157,11 @@ class Predictions(Estimates):
 
     def _offset(self, X: Any, new: NewRows | None, offset: Any, exposure: Any) -> Any:
         given, (index, count) = self._offsets(X, offset, exposure), self._extent(new)
-        if all(value is None or isinstance(value, str) for value in given.values()):
-            own = self._inference.rows.dataset.offset if new is None else None
-            if new is None or all(value is None for value in given.values()):
-                return 0.0 if own is None else own
+        if new is None and all(x is None or isinstance(x, str) for x in given.values()):
+            own = self._inference.rows.dataset.offset
+            return 0.0 if own is None else own
+        if all(x is None for x in given.values()):
+            return 0.0
         common_index({"the curves": None if index is None else index.to_series(), **given})
         total = total_offset(self._family, **given)
         if total is None or len(total) not in (1, count) or np.isnan(total).any():

@@ -104,4 +104,4 @@ class Space(ABC):
         basis = self.user_basis(domain)
         if domain.holes:
             basis = BasisWithHoles(basis, domain.holes, self.periodic)
-        return FDataBasis(basis, self.to_user(domain) @ coefficients, **names)
+        return FDataBasis(basis, coefficients @ self.to_user(domain).T, **names)

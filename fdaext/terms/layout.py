@@ -1,10 +1,10 @@
 """Which columns a fit has, and how new data is turned into them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import accumulate, pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,24 +12,21 @@ import pandas as pd
 
 from fdaext._base import Array, options, warn
 from fdaext.inputs.curves.containers import DEFAULT_NAME, unpack
-from fdaext.inputs.curves.encoder import Encoder
 from fdaext.inputs.curves.forms import Curves, GridCurves
 from fdaext.inputs.curves.preprocessing import broken_statistic
 from fdaext.inputs.curves.regridding import Tolerance
 from fdaext.inputs.dataset import (
     gather_covariates,
     missing_values,
-    refuse_non_finite,
 )
 from fdaext.inputs.formulas.terms import ScalarTerms
 from fdaext.inputs.numbers import is_dask
+from fdaext.inputs.projection import Factor, Projection, Reduction
 from fdaext.inputs.tables import covariates as scalar
 from fdaext.inputs.tables.frames import as_pandas, named_columns
 from fdaext.inputs.tables.index import check_counts, common_index
 from fdaext.terms.slope import Predictor
 from fdaext.terms.smooth import point_masses
-
-_REMEDY = 'Remove those rows, or fit with missing="impute" to recover gaps in new curves too.'
 
 
 @dataclass(frozen=True)
@@ -100,28 +97,25 @@ class Layout:
         return names.index(options.one_of("predictor", name, names))
 
     def project(
-        self, new: NewRows, matrix: Array, tolerance: Tolerance, with_variance: bool = False
+        self,
+        new: NewRows,
+        constant: Array,
+        matrix: Array,
+        reduction: Reduction,
+        tolerance: Tolerance,
+        watchers: Sequence[Callable[[Array], Array]] = (),
     ) -> Any:
-        """``[covariates, coordinates] @ matrix``, as a lazy Dask array if any of the curves are.
+        """The `reduction` of ``constant + [covariates, coordinates] @ matrix``.
 
-        `with_variance` appends the variance that gaps and a new grid leave in its first column.
+        Each of the `watchers` adds a column, from the prepared values of one predictor.
         """
-        curves, values = new.curves, new.covariates
-        count = len(self.covariate_names)
-        total = (
-            None
-            if values is None
-            else values @ np.pad(matrix[:count], ((0, 0), (0, int(with_variance))))
-        )
-        for predictor, columns in zip(self.predictors, self.columns, strict=True):
+        count, factors, curves = self.covariate_count, [], []
+        for item, columns, watch in zip_longest(self.predictors, self.columns, watchers):
             own = replace(tolerance, slope=tolerance.slope[columns])
-            rows, encoder = predictor.read(curves[predictor.name], own)
-            term = project(predictor.name, rows, encoder, matrix[count:][columns], with_variance)
-            if predictor.role.source:
-                assert values is not None
-                term = term * predictor.role.indicator(values)
-            total = term if total is None else term + total
-        return total
+            values, encoder = item.read(new.curves[item.name], own)
+            factors.append(Factor.of(item.name, item.role, encoder, matrix[count:][columns], watch))
+            curves.append(values)
+        return Projection(factors, matrix[:count], constant, reduction).of(new.covariates, curves)
 
     def read_curves(self, X: Any, grid: Any, names: Sequence[str]) -> tuple[dict[str, Curves], Any]:
         """Those of the predictors with these `names`, and any plain columns beside them."""
@@ -192,19 +186,3 @@ class Layout:
         if not named and frame.shape[1] == len(names):
             frame = frame.set_axis(names, axis=1)
         return frame, given
-
-
-def project(name: str, rows: Any, encoder: Encoder, matrix: Array, with_variance: bool) -> Any:
-    """`Encoder.project`, lazily for a Dask array, and with an error for gaps."""
-    product = partial(_project, name, encoder, matrix, with_variance)
-    if not is_dask(rows):
-        return product(rows)
-    shape = (rows.chunks[0], (matrix.shape[1] + with_variance,))
-    return rows.rechunk({1: -1}).map_blocks(product, chunks=shape, meta=matrix[:0])
-
-
-def _project(name: str, encoder: Encoder, matrix: Array, with_variance: bool, rows: Any) -> Array:
-    product = encoder.project(rows, matrix, with_variance)
-    if not np.isfinite(product).all():
-        refuse_non_finite({name: GridCurves(values=rows, points=None)}, _REMEDY)
-    return product

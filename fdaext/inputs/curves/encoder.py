@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.inputs.curves.forms import block_rows
 from fdaext.spaces.sampling import CoordinateMap
 
 # Completes a block. Given weights on the values, it also says how uncertain their sum is left.
@@ -43,22 +42,3 @@ class Encoder:
         self.map.apply_first(values, out)
         if self.offset is not None:
             out -= self.offset
-
-    def project(self, values: Any, coefficients: Array, with_variance: bool = False) -> Array:
-        """``coordinates @ coefficients``; then, if asked for, the first column's variance."""
-        weights = self.map.pull_back(coefficients)
-        count = weights.shape[1]
-        out = np.empty((values.shape[0], count + with_variance))
-        step = block_rows(values.shape[1])
-        with np.errstate(invalid="ignore"):  # the caller reports NaN and inf
-            for start in range(0, len(out), step):
-                rows = slice(start, start + step)
-                block, variance = self.prepare(
-                    values[rows], weights[:, 0] if with_variance else None
-                )
-                np.matmul(block, weights, out=out[rows, :count])
-                if with_variance:
-                    out[rows, count] = variance
-        if self.offset is not None:
-            out[:, :count] -= self.offset @ coefficients
-        return out
