@@ -120,7 +120,7 @@ def _on_survey(item: Predictor, curves: Curves) -> Callable[[Array], Array]:
         return lambda values: values @ functions - level
     points = curves.points
     assert points is not None
-    if item.preprocessing or np.array_equal(points, known):
+    if item.resamples or np.array_equal(points, known):
         return lambda values: values
     return lambda values: resampled(Survey(values, points), known, item.domain, item.space)
 

@@ -44,6 +44,7 @@ class Predictor:
     role: Role = field(default_factory=Role)
     argument_name: str | None = None
     value_name: str | None = None
+    by_points: bool = False  # whether new curves are first read at the training points
 
     @classmethod
     def from_training(
@@ -103,6 +104,10 @@ class Predictor:
         return np.asarray(np.eye(self.space.size) - self.null @ along)
 
     @property
+    def resamples(self) -> bool:
+        return self.points is not None and (self.by_points or self.preprocessing is not None)
+
+    @property
     def level_coordinates(self) -> Array:
         return self.level * integrals(self.space, self.domain.unit_holes)
 
@@ -127,7 +132,7 @@ class Predictor:
 
     def check(self, curves: Curves) -> Curves:
         """New curves at the points that matter, once they are known to cover the domain."""
-        by_points = self.preprocessing or self.space is not self.space.coarse
+        by_points = self.resamples or self.space is not self.space.coarse
         if by_points and isinstance(curves, BasisCurves):  # nothing was learnt between the points
             check_coverage(curves, self.domain, self.space.periodic, self.points, self.name)
             values = curves.values @ curves.basis(self.points)[:, :, 0]
@@ -196,17 +201,29 @@ class Predictor:
         recover = partial(self.recovery.fill, domain, points, trained) if self.recovery else None
         encoder = Encoder(mapping, self.level, recover=recover)
         if not (trained or tolerance is None or self.survey is None):
-            encoder = judged(encoder, points, self.survey, self.space, domain, tolerance, self.name)
-        if self.preprocessing is None or self.points is None:
+            encoder = judged(
+                encoder,
+                points,
+                self.survey,
+                self.space,
+                domain,
+                tolerance,
+                self.name,
+                not self.resamples,
+            )
+        if not self.resamples:
             return encoder
-        # A curve's mean or spread changes with its grid, so they are taken on the training one.
-        correct, known = self.preprocessing.on(self.points, domain, self.name), self.points
+        # A curve's mean, spread or curvature changes with its grid, so they are taken on one.
+        known = self.points
+        assert known is not None
+        correct = self.preprocessing.on(known, domain, self.name) if self.preprocessing else None
         mapping = sampling_map(self.space, domain.to_unit(known), domain.unit_holes)
         if np.array_equal(points, known):
             return replace(encoder, transform=correct)
 
         def transform(values: Array) -> tuple[Array, Array]:
-            return correct(resampled(Survey(values, points), known, domain, self.space))
+            values = resampled(Survey(values, points), known, domain, self.space)
+            return correct(values) if correct else (values, np.ones(len(values)))
 
         def unweighted(block: Any, _: Array | None) -> tuple[Array, Array | float]:
             return recover(block, None) if recover else (block, 0.0)

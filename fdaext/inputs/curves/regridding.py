@@ -40,10 +40,12 @@ def judged(
     domain: Domain,
     tolerance: Tolerance,
     name: str,
+    correctable: bool,
 ) -> Encoder:
     """The `encoder` of curves on new `points` if it is harmless, else one that is, else an error.
 
-    A grid too coarse for the projection alone gets a correction, learnt by ridge regression.
+    A grid too coarse for the projection alone gets a correction, learnt by ridge regression,
+    if it is `correctable`: curves that are first interpolated to the training points are not.
     One that lacks a whole stretch has a gap, which is recovered only by a fit that recovers gaps.
     """
     trained = sampling_map(space, domain.to_unit(survey.points), domain.unit_holes)
@@ -51,11 +53,11 @@ def judged(
     seen, weights = resampled(survey, points, domain, space), encoder.map.pull_back(identity)
     errors = survey.values @ trained.pull_back(identity) - seen @ weights
     harm = float(np.mean((errors @ tolerance.slope) ** 2))
-    if harm <= tolerance.squared_error:
+    if harm <= tolerance.squared_error or (encoder.recover and not correctable):
         return replace(encoder, variance=harm)
 
     gaps = _lacking(survey.points, find_holes(points, domain if space.periodic else None))
-    if encoder.recover or not gaps:
+    if correctable and (encoder.recover or not gaps):
         correction, harm = _ridge(seen, errors, tolerance.slope)
         if encoder.recover or harm <= tolerance.squared_error:
             offset = seen.mean(axis=0) @ correction - errors.mean(axis=0)
