@@ -84,3 +84,23 @@ def _change(rows: Array, residuals: Array) -> Array:
 
 def _each_times(matrices: Array, vectors: Array) -> Array:
     return np.asarray((matrices @ vectors[..., None])[..., 0])
+
+
+def held_out_moments(
+    working: Array, residuals: Array, plain: Array, codes: Array
+) -> tuple[Array, Array]:
+    """Without its group: the change in each `plain` row's fit, and that fit's relative variance."""
+    changes, variances = np.empty((2, len(codes)))
+    for members, _ in group_folds(codes):
+        rows, queries, own = working[members], plain[members], residuals[members]
+        _, height, width = rows.shape
+        if height < width:
+            asked, known = rows @ queries.mT, np.einsum("gij,gij->gi", queries, queries)
+            free = _REGULAR * np.eye(height) - rows @ rows.mT
+        else:
+            asked, known, own = queries.mT, np.zeros(1), _each_times(rows.mT, own)
+            free = _REGULAR * np.eye(width) - rows.mT @ rows
+        solved = np.linalg.solve(free, asked)
+        changes[members] = -_each_times(solved.mT, own)
+        variances[members] = known + np.einsum("gij,gij->gj", asked, solved)
+    return changes, variances

@@ -108,6 +108,12 @@ class Rows:
         return np.ones(len(self.responses)) if given is None else given
 
     @property
+    def sample_weights(self) -> Array:
+        """The given ones, shared among the replicates of a sample."""
+        once = self.dependence.shares if isinstance(self.dependence, Replicates) else 1
+        return np.asarray(self.given_weights * once)
+
+    @property
     def to_coordinates(self) -> Callable[[Array], Array]:
         """The map from a raw table to [covariates, coordinates, response]."""
         steps = [
