@@ -8,12 +8,14 @@ from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.inference.influence import Influence
 from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM
-from fdaext.models.classifier import AutoClassifier
+from fdaext.models.classifier import AutoClassifier, NonlinearClassifier
 from fdaext.models.derivative import DerivativeFLM
+from fdaext.models.nonlinear import NonlinearModel
 from fdaext.models.regressors import (
     AutoRegressor,
     CircularRegressor,
     DerivativeRegressor,
+    NonlinearRegressor,
     SplineRegressor,
 )
 from fdaext.models.spline import SplineFLM
@@ -23,6 +25,7 @@ from fdaext.results.circular import CircularResults
 from fdaext.results.derivative import DerivativeResults
 from fdaext.results.loading import load
 from fdaext.results.means import MeanPrediction
+from fdaext.results.nonlinear import NonlinearResults
 
 __version__ = version("fdaext")
 
@@ -42,6 +45,10 @@ __all__ = [
     "HypothesisTest",
     "Influence",
     "MeanPrediction",
+    "NonlinearClassifier",
+    "NonlinearModel",
+    "NonlinearRegressor",
+    "NonlinearResults",
     "SplineFLM",
     "SplineRegressor",
     "datasets",

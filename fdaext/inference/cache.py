@@ -9,7 +9,6 @@ from scipy import special
 
 from fdaext._base import Array
 from fdaext._base.threads import one_blas_thread
-from fdaext.fitting.dependence import Replicates
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.likelihood import unit_deviances
 from fdaext.fitting.rows import Rows
@@ -143,7 +142,11 @@ class Inference:
     @property
     def held_out(self) -> Array:
         """The mean of each row, without it. For a likelihood it is one Newton step from the fit."""
-        return self.mean(self.rows.responses - self.held_out_errors)
+        return self.mean(self.held_out_linear)
+
+    @property
+    def held_out_linear(self) -> Array:
+        return np.asarray(self.rows.responses - self.held_out_errors)
 
     @property
     def fitted_linear(self) -> Array:
@@ -164,32 +167,26 @@ class Inference:
         """The mean squared error on a row of a new group, and an upper confidence limit for it."""
         fit = self.fit
         if self.known.held_out is None:
-            shares, clusters = self.rows.given_weights, self.clusters
-            if isinstance(self.rows.dependence, Replicates):
-                shares = shares * self.rows.dependence.shares
-            shares = shares / shares.sum()
-            squares = (
-                (self.rows.observed - self.held_out) ** 2
-                if fit.likelihood
-                else self.held_out_errors**2
-            )
-            mean = float(shares @ squares)
-            count = len(shares) if clusters is None else clusters.max() + 1
-            spread = self.assumed.sum_covariance(((squares - mean) * shares)[:, None], clusters)
-            self.known.held_out = [mean, spread.item() * count / (count - 1)]
-            if fit.likelihood:
-                self.known.held_out.append(
-                    float(
-                        shares
-                        @ unit_deviances(fit.likelihood.family, self.rows.observed, self.held_out)
-                    )
-                )
+            self.known.held_out = self._held_out_losses()
         mean, variance = self.known.held_out[:2]
         # A sample without large errors underrates their variance, so the Gaussian one is a floor.
         dof = self.dof(fit.df_resid, new_response=True)
         dof = max(min(2 * mean**2 / variance, dof) if variance > 0 else dof, 1)
         estimate = mean * (1 + 2 * _DF_PER_CHOICE * fit.searched / fit.problem.dof)
         return estimate, float(estimate * dof / special.chdtri(dof, 1 - alpha))
+
+    def _held_out_losses(self) -> list[float]:
+        rows, likelihood, clusters = self.rows, self.fit.likelihood, self.clusters
+        shares = rows.sample_weights / rows.sample_weights.sum()
+        errors, deviance = self.held_out_errors, []
+        if likelihood:
+            means = self.held_out
+            errors = rows.observed - means
+            deviance = [float(shares @ unit_deviances(likelihood.family, rows.observed, means))]
+        mean = float(shares @ errors**2)
+        count = len(shares) if clusters is None else clusters.max() + 1
+        spread = self.assumed.sum_covariance(((errors**2 - mean) * shares)[:, None], clusters)
+        return [mean, spread.item() * count / (count - 1), *deviance]
 
     @one_blas_thread
     def residual_moments(self) -> list[float] | None:

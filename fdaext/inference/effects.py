@@ -77,12 +77,7 @@ def effect_map(inference: Inference, position: int, alpha: float) -> pd.DataFram
     shares = np.linspace(0, 1, _PLACES, endpoint=not item.space.periodic)
     widths, places = (x.ravel() for x in np.meshgrid(_WIDTHS, shares, indexing="ij"))
     places, widths = item.domain.from_unit(places), widths * item.domain.length
-    nodes, weights = item.space.quadrature(np.linspace(0, 1, 31), holes=item.domain.unit_holes)
-    offsets = item.domain.from_unit(nodes) - places[:, None]
-    turns = item.domain.length * (np.arange(-2, 3) if item.space.periodic else np.zeros(1))
-    windows = sum(_bell((offsets + x) / widths[:, None]) for x in turns) @ (
-        weights[:, None] * item.space.values(nodes)
-    )
+    windows = _windows(item, places, widths)[0]
     # Narrow windows are many separate chances, so each width gets an equal share of the level.
     emphasis = -special.ndtri(options.level(alpha) * widths / item.domain.length / 2 / len(_WIDTHS))
     # Centred on the posterior, the intervals are shortest. They stretch to hold the estimate.
@@ -104,9 +99,25 @@ def effect_map(inference: Inference, position: int, alpha: float) -> pd.DataFram
     )
 
 
-def _bell(distances: Array) -> Array:
-    """Of height and area 1. Sharp edges would ask for detail that the data cannot give."""
-    return np.asarray(np.exp(-np.pi * distances**2))
+def window_means(item: Predictor, slopes: Array, width: float | None) -> pd.DataFrame:
+    """Of each row of `slopes`, over a window at each t. They are NaN in the holes."""
+    width = item.domain.length / 20 if width is None else options.positive("width", width)
+    places = np.linspace(item.domain.start, item.domain.end, 201)
+    windows, areas = _windows(item, places, np.full(len(places), width))
+    areas = np.where(item.in_holes(places), np.nan, areas * item.domain.length + 1e-300)
+    return pd.DataFrame(windows @ slopes.T / areas[:, None], places)
+
+
+def _windows(item: Predictor, places: Array, widths: Array) -> tuple[Array, Array]:
+    """The coordinates of bells of height 1, and their areas on the unit domain.
+
+    Sharp edges would ask for detail that the data cannot give.
+    """
+    nodes, weights = item.space.quadrature(np.linspace(0, 1, 31), holes=item.domain.unit_holes)
+    offsets = item.domain.from_unit(nodes) - places[:, None]
+    turns = item.domain.length * (np.arange(-2, 3) if item.space.periodic else np.zeros(1))
+    bells = weights * sum(np.exp(-np.pi * ((offsets + x) / widths[:, None]) ** 2) for x in turns)
+    return bells @ item.space.values(nodes), bells.sum(axis=1)
 
 
 def point_weights(fit: Fit, position: int, grid: Any) -> pd.Series:

@@ -16,7 +16,7 @@ from fdaext.inputs.passes import Block
 from fdaext.inputs.projection import Reduction
 from fdaext.inputs.tables.groups import label_column, positions_among
 from fdaext.inputs.tables.index import check_counts, common_index
-from fdaext.terms.layout import NewRows
+from fdaext.terms.layout import Layout, NewRows
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class Forecast:
         return self.inference.fit
 
     @property
+    def layout(self) -> Layout:
+        return self.fit.layout
+
+    @property
     def group_variance(self) -> float:
         return self.fit.group_variance
 
@@ -58,6 +62,10 @@ class Forecast:
     def residuals(self) -> Array:
         """Of least squares."""
         return self.inference.residuals
+
+    def prediction_error(self, alpha: float) -> list[float]:
+        """The held-out mean squared error, its upper limit, and with a family the mean deviance."""
+        return [*self.inference.prediction_error(alpha), *(self.inference.known.held_out or [])[2:]]
 
     def slope(self, position: int) -> Array:
         return self.fit.parameters[self.fit.slope_rows(position)]
@@ -79,7 +87,7 @@ class Forecast:
         return map_rows(mean, 1, [values, *given])[:, 0]
 
     def prediction(self, new: NewRows | None, weights: Any) -> Prediction:
-        names, spans = self.fit.layout.functional, (new and self.inference.spans()) or ()
+        names, spans = self.layout.functional, (new and self.inference.spans()) or ()
         watchers = [
             span.far(item, new.curves[item.name])
             for item, span in zip(names, spans, strict=False)
@@ -102,6 +110,10 @@ class Forecast:
         if len(precisions) not in (1, len(values)) or not (precisions > 0).all():
             raise ValueError(f"weights must be positive, one for each of the {len(values)} rows.")
         return Prediction(values[:, 0], values[:, 1], values[:, 2], *self._noise(precisions), index)
+
+    def held_out_prediction(self) -> Prediction:
+        """Its variances are those by which `held_out` is judged."""
+        return self.prediction(None, None)
 
     def group_effects(self, groups: Any, index: Any, count: int) -> Array:
         """The predicted intercept of each row's group: NaN for one that the fit has not seen."""
@@ -145,7 +157,7 @@ class Forecast:
     ) -> Any:
         mean = self.fit.products.mean[:-1]
         if new is not None:
-            constant, layout = matrix[0] - mean @ matrix[1:], self.fit.layout
+            constant, layout = matrix[0] - mean @ matrix[1:], self.layout
             return layout.project(new, constant, matrix[1:], reduction, self._tolerance, watchers)
 
         def visit(block: Block) -> Array:

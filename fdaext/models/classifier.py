@@ -1,4 +1,4 @@
-"""`AutoFLM` as a scikit-learn classifier."""
+"""The self-weighing models as scikit-learn classifiers."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,29 +11,12 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from fdaext.models.auto import AutoFLM
 from fdaext.models.base import ByResponse
+from fdaext.models.nonlinear import NonlinearModel
 from fdaext.models.twin import Twin
 
 
 @dataclass(repr=False, eq=False)
-class AutoClassifier(ClassifierMixin, Twin):  # type: ignore[misc]
-    """`AutoFLM` as a scikit-learn classifier.
-
-    Past two classes, each is fitted against the rest, and the probabilities are scaled to add up
-    to 1.
-
-    Parameters
-    ----------
-    period, grid, missing, exclude, preprocess, correlation
-        As for `AutoFLM`.
-
-    Attributes
-    ----------
-    classes_ : ndarray
-    results_ : AutoResults, or for more than two classes a list with one for each
-    """
-
-    _model = AutoFLM
-
+class _Classifier(ClassifierMixin, Twin):  # type: ignore[misc]
     period: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -99,3 +82,42 @@ class AutoClassifier(ClassifierMixin, Twin):  # type: ignore[misc]
         """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+
+class AutoClassifier(_Classifier):
+    """`AutoFLM` as a scikit-learn classifier.
+
+    Past two classes, each is fitted against the rest, and the probabilities are scaled to add up
+    to 1.
+
+    Parameters
+    ----------
+    period, grid, missing, exclude, preprocess, correlation
+        As for `AutoFLM`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    results_ : AutoResults, or for more than two classes a list with one for each
+    """
+
+    _model = AutoFLM
+
+
+class NonlinearClassifier(_Classifier):
+    """`NonlinearModel` as a scikit-learn classifier.
+
+    It treats more than two classes as `AutoClassifier` does.
+
+    Parameters
+    ----------
+    period, grid, missing, exclude, preprocess, correlation
+        As for `NonlinearModel`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    results_ : NonlinearResults, or for more than two classes a list with one for each
+    """
+
+    _model = NonlinearModel

@@ -10,6 +10,7 @@ from fdaext.inputs.curves.containers import is_functional
 from fdaext.models.auto import AutoFLM
 from fdaext.models.circular import CircularFLM
 from fdaext.models.derivative import DerivativeFLM
+from fdaext.models.nonlinear import NonlinearModel
 from fdaext.models.spline import SplineFLM
 from fdaext.models.twin import LIGHT_CHECK, Twin, has_labels
 
@@ -177,5 +178,24 @@ class AutoRegressor(_Regressor):
     """
 
     _model = AutoFLM
+
+    period: Any = None
+
+
+@dataclass(repr=False, eq=False)
+class NonlinearRegressor(_Regressor):
+    """`NonlinearModel` as a scikit-learn regressor.
+
+    Parameters
+    ----------
+    period, grid, missing, exclude, preprocess, correlation, family
+        As for `NonlinearModel`.
+
+    Attributes
+    ----------
+    results_ : NonlinearResults, or a list of them if y had columns
+    """
+
+    _model = NonlinearModel
 
     period: Any = None

@@ -17,10 +17,6 @@ class FLMResults(Calibration, Comparisons, Figures):
     model has several.
     """
 
-    def __repr__(self) -> str:
-        fit, names = self._fit, ", ".join(self._names)
-        return f"<{fit.model} results: {fit.response_name} on {names}, n = {fit.dependence.rows}>"
-
     def summary(
         self,
         yname: str | None = None,
@@ -73,7 +69,7 @@ class FLMResults(Calibration, Comparisons, Figures):
         path : str or path
             A file there is replaced only once the new one is complete.
         """
-        write(path, self._inference)
+        write(path, self._forecast)
 
     def remove_data(self) -> None:
         """Let go of the training rows. What a loaded result can do still works."""

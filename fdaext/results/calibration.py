@@ -122,7 +122,8 @@ class Calibration(Predictions):
                 "Pass both y and X for new rows, or neither for held-out training rows."
             )
         new = self._new_rows(X, covariates, rows.pop("grid"))
-        made = self._get_prediction(new, None, self._offset(X, new, **rows))
+        own = self._forecast.prediction(new, None) if new else self._forecast.held_out_prediction()
+        made = self._presented(own, self._offset(X, new, **rows))
         frame = made.summary_frame(options.level(alpha))
         if new is None:
             predicted, measured = self._forecast.held_out, self._inference.rows.observed

@@ -53,6 +53,16 @@ class Description:
         return self._family.classes
 
     @property
+    def null_deviance(self) -> float:
+        """That of the intercept and the offset alone."""
+        likelihood = self._fit.likelihood
+        return (
+            likelihood.null_deviance
+            if likelihood
+            else float((self._fit.moments.root[:, -1] ** 2).sum())
+        )
+
+    @property
     def converged(self) -> bool:
         """Whether every search and iteration settled. If not, the fit has warned."""
         return self._fit.converged
@@ -107,6 +117,18 @@ class Description:
     @property
     def _fit(self) -> Fit:
         return self._inference.fit
+
+    def _risks(self, alpha: float) -> dict[str, float]:
+        names = ("prediction_mse", "prediction_mse_upper", "prediction_deviance")
+        return dict(zip(names, self._forecast.prediction_error(options.level(alpha)), strict=False))
+
+    def __repr__(self) -> str:
+        fit, names = self._fit, ", ".join(self._names)
+        return f"<{self._title} results: {fit.response_name} on {names}, n = {fit.dependence.rows}>"
+
+    @property
+    def _title(self) -> str:
+        return self._fit.model
 
     def _curves(self, predictor: str | None) -> int:
         """The position of a predictor that must be curves, and not a smooth."""

@@ -90,16 +90,6 @@ class Estimates(Description):
         return self._fit.likelihood.deviance if self._fit.likelihood else self.ssr
 
     @property
-    def null_deviance(self) -> float:
-        """That of the intercept and the offset alone."""
-        likelihood = self._fit.likelihood
-        return (
-            likelihood.null_deviance
-            if likelihood
-            else float((self._fit.moments.root[:, -1] ** 2).sum())
-        )
-
-    @property
     def df_model(self) -> float:
         """The trace of the hat matrix, not counting the intercept."""
         return self._fit.df_model

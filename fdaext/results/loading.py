@@ -1,11 +1,14 @@
 """Turn a saved file back into the results object of its model."""
 
 from os import PathLike
+from typing import Any
 
+from fdaext.inference.nonlinear import NonlinearForecast
 from fdaext.results.auto import AutoResults
 from fdaext.results.base import FLMResults
 from fdaext.results.circular import CircularResults
 from fdaext.results.derivative import DerivativeResults
+from fdaext.results.nonlinear import NonlinearResults
 from fdaext.storage.format import read
 
 _RESULTS: dict[str, type[FLMResults]] = {
@@ -15,7 +18,7 @@ _RESULTS: dict[str, type[FLMResults]] = {
 }
 
 
-def load(path: str | PathLike[str]) -> FLMResults:
+def load(path: str | PathLike[str]) -> Any:
     """Read a fit written by ``results.save``.
 
     The result predicts, gives intervals and bands and prints its summary. Residuals, influence
@@ -27,7 +30,7 @@ def load(path: str | PathLike[str]) -> FLMResults:
 
     Returns
     -------
-    FLMResults
+    FLMResults or NonlinearResults
         Of the class that the model returned.
 
     Raises
@@ -35,5 +38,7 @@ def load(path: str | PathLike[str]) -> FLMResults:
     ValueError
         If the file is damaged, or was written by a newer fdaext.
     """
-    inference = read(path)
-    return _RESULTS.get(inference.fit.model, FLMResults)(inference)
+    forecast = read(path)
+    if isinstance(forecast, NonlinearForecast):
+        return NonlinearResults(forecast)
+    return _RESULTS.get(forecast.fit.model, FLMResults)(forecast.inference)

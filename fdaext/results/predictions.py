@@ -8,6 +8,7 @@ import pandas as pd
 
 from fdaext._base import options
 from fdaext._base.threads import one_blas_thread
+from fdaext.inference.prediction import Prediction
 from fdaext.inputs.families import total_offset
 from fdaext.inputs.numbers import is_dask
 from fdaext.inputs.tables.frames import named_columns
@@ -129,12 +130,12 @@ class Predictions(Description):
             Call ``summary_frame(alpha=0.05)`` for a table.
         """
         new = self._new_rows(X, covariates, grid)
-        return self._get_prediction(new, weights, self._offset(X, new, offset, exposure))
+        shift = self._offset(X, new, offset, exposure)
+        return self._presented(self._forecast.prediction(new, weights), shift)
 
-    def _get_prediction(self, new: NewRows | None, weights: Any, shift: Any) -> Any:
+    def _presented(self, own: Prediction, shift: Any) -> Any:
         from statsmodels.regression.linear_model import PredictionResults
 
-        own = self._forecast.prediction(new, weights)
         own = replace(own, mean=own.mean + shift)
         if self._family.is_least_squares:
             return PredictionResults(own.mean, own.variance, own.noise, own.dof, "t", own.index)
@@ -171,4 +172,4 @@ class Predictions(Description):
     def _new_rows(self, X: Any, covariates: Any, grid: Any) -> NewRows | None:
         if X is None and (covariates is not None or grid is not None):
             raise ValueError("covariates= and grid= describe new curves, so pass X too.")
-        return None if X is None else self._fit.layout.read(X, covariates, grid)
+        return None if X is None else self._forecast.layout.read(X, covariates, grid)

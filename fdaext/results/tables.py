@@ -4,7 +4,9 @@ import csv
 import html
 import io
 import re
+import textwrap
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 from statsmodels.iolib.summary import Summary
@@ -68,6 +70,12 @@ class TextTable(SimpleTable):  # type: ignore[misc]
 
 
 class TextSummary(Summary):  # type: ignore[misc]
+    def __init__(self, tables: list[TextTable], notes: list[str]) -> None:
+        super().__init__()
+        self.tables = tables
+        if notes:
+            self.add_extra_txt([line for note in notes for line in textwrap.wrap(note, _WIDTH)])
+
     def as_html(self) -> str:
         notes = "<br/>".join(map(html.escape, self._notes))
         return "\n".join([*(table.as_html() for table in self.tables), f"<p>{notes}</p>"])
@@ -105,3 +113,20 @@ def _csv(rows: list[list[str]]) -> str:
         [inert(_one_line(c)) for c in row] for row in rows
     )
     return text.getvalue()
+
+
+def pairs(items: dict[str, Any], title: str) -> TextTable:
+    """Labelled values in two columns."""
+    cells = [[f"{label}:", cell(value)] for label, value in items.items()]
+    half = (len(cells) + 1) // 2
+    rows = [
+        [*left, *right]
+        for left, right in zip_longest(cells[:half], cells[half:], fillvalue=["", ""])
+    ]
+    return TextTable(rows, None, title)
+
+
+def cell(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e8 else f"{value:.4g}"

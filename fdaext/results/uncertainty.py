@@ -142,14 +142,7 @@ class Uncertainty(Estimates):
             ``CircularFLM`` also ``variance``; given an ellipsoid, ``bias_bound``, ``upper`` and
             ``minimax_lower``; and ``theorem_leading_terms`` (a rate) for the paper's rules.
         """
-        mse, upper = self._inference.prediction_error(options.level(alpha))
-        slope_risk = self._slope_risk(smoothness, radius, predictor)
-        loss = dict(
-            zip(["prediction_deviance"], (self._inference.known.held_out or [])[2:], strict=False)
-        )
-        return pd.Series(
-            {"prediction_mse": mse, "prediction_mse_upper": upper, **loss, **slope_risk}
-        )
+        return pd.Series(self._risks(alpha) | self._slope_risk(smoothness, radius, predictor))
 
     def test_no_effect(self, predictor: str | None = None) -> HypothesisTest:
         """Test that the curves, or those of one predictor, have no linear effect on y.

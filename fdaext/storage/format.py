@@ -13,16 +13,22 @@ from typing import Any
 import numpy as np
 
 from fdaext.core.estimate import Estimate
+from fdaext.core.gram_ridge import GramRidge
 from fdaext.core.products import CrossProducts
 from fdaext.core.solution import Choice
 from fdaext.estimators.averaging import AveragingChoice
 from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
 from fdaext.estimators.mas_pumo import DerivativeChoice
+from fdaext.estimators.stacking import Stack
 from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.likelihood import Likelihood
+from fdaext.fitting.process import Process, Regressors
 from fdaext.inference.cache import Inference, RowStatistics
+from fdaext.inference.ensemble import Ensemble
+from fdaext.inference.nonlinear import NonlinearForecast, ResidualSums
 from fdaext.inference.novelty import Span
+from fdaext.inference.prediction import Forecast
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.curves.detail import Detail
 from fdaext.inputs.curves.forms import Role
@@ -38,6 +44,8 @@ from fdaext.spaces.space import Domain
 from fdaext.spaces.splines import SplineSpace
 from fdaext.storage.archive import read_archive, write_archive
 from fdaext.storage.migrations import from_version_1
+from fdaext.terms.distances import Features
+from fdaext.terms.kernel import KernelTerm
 from fdaext.terms.layout import Layout
 from fdaext.terms.slope import Predictor
 
@@ -89,13 +97,21 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "risk": (Risk, "omega order for_prediction"),
     "sandwich": (Sandwich, "cov_type use_correction maxlags clusters"),
+    "ensemble": (Ensemble, "processes stack selection loadings noise ratio held_out dof gradient"),
+    "stack": (Stack, "shares gain intercept"),
+    "process": (Process, "regressors ridge"),
+    "regressors": (Regressors, "term centre spread level"),
+    "kernel": (KernelTerm, "name parts turn landmarks inverse_root"),
+    "features": (Features, "start linear sizes floor ordered centre spread turn gain"),
+    "kernel ridge": (GramRidge, "coefficients root penalty scale df"),
+    "residual sums": (ResidualSums, "deviance effects"),
     "row statistics": (RowStatistics, "sandwich held_out no_effect residuals spans"),
 }
 _KINDS = {record: kind for kind, (record, _) in _RECORDS.items()}
 
 
-def write(path: str | PathLike[str], inference: Inference) -> None:
-    fit = inference.fit
+def write(path: str | PathLike[str], forecast: Forecast) -> None:
+    fit, inference = forecast.fit, forecast.inference
     if fit.layout.formula:
         fit.layout.formula.require_arithmetic()
     parts = {
@@ -103,20 +119,20 @@ def write(path: str | PathLike[str], inference: Inference) -> None:
         "assumed": inference.assumed,
         "row_statistics": inference.complete(),
     }
+    if isinstance(forecast, NonlinearForecast):
+        parts |= {"ensemble": forecast.ensemble, "residual_sums": forecast.sums()}
     plain = {name: _plain(part) for name, part in parts.items()}
     write_archive(Path(path), {"format": FORMAT, "version": VERSION, **plain})
 
 
-def read(path: str | PathLike[str]) -> Inference:
+def read(path: str | PathLike[str]) -> Forecast:
     with Path(path).open("rb") as file:
         try:
             document = read_archive(file)
             if document["format"] != FORMAT:
                 raise ValueError("it is of another format")
             if document["version"] <= VERSION:
-                return _inference(
-                    from_version_1(document) if document["version"] == 1 else document
-                )
+                return _forecast(from_version_1(document) if document["version"] == 1 else document)
         # Damage shows as almost any error of zipfile, zlib, json or numpy.
         except Exception as error:
             raise ValueError(f"{path} is damaged or is not a saved fdaext fit: {error}") from error
@@ -126,14 +142,19 @@ def read(path: str | PathLike[str]) -> Inference:
     )
 
 
-def _inference(document: dict[str, Any]) -> Inference:
+def _forecast(document: dict[str, Any]) -> Forecast:
     fit, assumed, known = (_built(document[key]) for key in ("fit", "assumed", "row_statistics"))
     if fit.layout.formula:
         fit.layout.formula.require_arithmetic()
     finite = np.isfinite(fit.to_user @ fit.parameters).all()
     if len(fit.choices) != len(fit.layout.predictors) or not finite:
         raise ValueError("its parts do not agree")
-    return Inference(fit, assumed, None, known)
+    inference = Inference(fit, assumed, None, known)
+    if "ensemble" not in document:
+        return Forecast(inference)
+    return NonlinearForecast(
+        inference, *(_built(document[x]) for x in ("ensemble", "residual_sums"))
+    )
 
 
 def _plain(item: Any) -> Any:

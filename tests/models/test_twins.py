@@ -36,7 +36,16 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [twin() for twin in [*TWINS, fdaext.AutoClassifier]], expected_failed_checks=expected_failures
+    [
+        twin()
+        for twin in [
+            *TWINS,
+            fdaext.AutoClassifier,
+            fdaext.NonlinearRegressor,
+            fdaext.NonlinearClassifier,
+        ]
+    ],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
@@ -87,4 +88,16 @@ def effects(ax: Any, predictor: Predictor, table: pd.DataFrame, response: str, a
         title_fontsize="small",
         frameon=False,
     )
+    return ax
+
+
+def local_slopes(ax: Any, predictor: Predictor, table: pd.DataFrame, response: str) -> Any:
+    """`table` has a column for each predicted value."""
+    ax, colours = axes_for(ax), colormaps["viridis"](np.linspace(0, 0.9, table.shape[1]))
+    ax.axhline(0, color="0.5", lw=0.8)
+    for (value, slope), colour in zip(table.items(), colours, strict=True):
+        ax.plot(table.index, slope, color=colour, label=f"{value:.3g}")
+    ax.set_xlabel(axis_name(predictor.argument_name or "t"))
+    ax.set_ylabel(f"local slope for {value_name(predictor)}")
+    ax.legend(title=literal(f"predicted {response}"), fontsize="small", title_fontsize="small")
     return ax

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fdaext._base import Array
 from fdaext.core.solution import Choice
-from fdaext.results.plots.canvas import axes_for, value_name
+from fdaext.results.plots.canvas import axes_for, literal, value_name
 from fdaext.terms.slope import Predictor
 
 _CHOSEN: dict[str, Any] = {"color": "C3", "label": "chosen"}
@@ -19,6 +19,13 @@ def family_weights(ax: Any, weights: pd.Series) -> Any:
     ax = axes_for(ax)
     ax.bar(weights.index, weights)
     ax.set(xlabel="family of priors", ylabel="weight", ylim=(0, 1))
+    return ax
+
+
+def member_weights(ax: Any, weights: pd.Series) -> Any:
+    ax = axes_for(ax)
+    ax.barh(list(map(literal, weights.index[::-1])), weights[::-1])
+    ax.set(xlabel="weight", xlim=(0, 1))
     return ax
 
 
