@@ -6,8 +6,11 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from fdaext._base import Array
+from fdaext.core.evidence import reparametrised
+from fdaext.core.joint import Absorbed
 from fdaext.core.problem import Problem
-from fdaext.core.ridge import Prior, Ridge
+from fdaext.core.ridge import Prior
 
 _MOST_ROUNDS = 30
 # Averages of priors change smoothly, and a last digit of their weights is worth no round.
@@ -31,33 +34,44 @@ def backfit(
     """Each term's outcome, and whether the fit settled to the `tolerance`, in residual lengths."""
     if len(tuners) == 1:
         return [tuners[0](problem.restricted(columns[0]))], True
-    order = turn_order(problem, columns)
+    order, fitted = turn_order(problem, columns), np.zeros_like(problem.response)
+    sizes = {j: problem.design[:, columns[j]].shape[1] for j in order}
+    ordered = replace(problem, design=np.hstack([problem.design[:, columns[j]] for j in order]))
     tuned: dict[int, T] = {}
-    fitted = np.zeros_like(problem.response)
+
+    def given(own: Problem, designs: dict[int, Array], kept: list[int]) -> Absorbed | None:
+        others = [j for j in designs if j in tuned and j not in kept]
+        priors, design = [tuned[j].prior for j in others], np.hstack([designs[j] for j in kept])
+        return Absorbed.of(own, [designs[j] for j in others], priors, design) if others else None
+
+    def sweep(own: Problem, terms: list[int]) -> Array:
+        """Tune each in turn, and fit them. By halves, it costs a few joint fits in all."""
+        if len(terms) == 1:
+            tuned[terms[0]] = tuners[terms[0]](own)
+            alone = Absorbed.of(own, [own.design], [tuned[terms[0]].prior], own.design[:, :0])
+            return alone.slopes(np.zeros(0))
+        edges = np.cumsum([sizes[j] for j in terms])
+        designs, half = (
+            dict(zip(terms, np.hsplit(own.design, edges), strict=False)),
+            len(terms) // 2,
+        )
+        second = given(own, designs, terms[:half])
+        sweep(second.rest if second else _leading(own, edges[half - 1]), terms[:half])
+        first = given(own, designs, terms[half:])
+        assert first is not None
+        slopes = sweep(first.rest, terms[half:])
+        return np.append(first.slopes(slopes), slopes)
+
     for _ in range(_MOST_ROUNDS):
-        for j in order:
-            others = {i: other.prior for i, other in tuned.items() if i != j}
-            tuned[j] = tuners[j](given(problem, columns, others).restricted(columns[j]))
-        left = given(problem, columns, {j: item.prior for j, item in tuned.items()}).response
-        previous, fitted = fitted, problem.response - left
-        if converged := bool(np.linalg.norm(fitted - previous) <= tolerance * np.linalg.norm(left)):
+        previous, fitted = fitted, ordered.design @ sweep(ordered, order)
+        left = np.sqrt(np.sum((problem.response - fitted) ** 2) + problem.rounding)
+        if converged := bool(np.linalg.norm(fitted - previous) <= tolerance * left):
             break
     return [tuned[j] for j in range(len(tuners))], converged
 
 
-def given(problem: Problem, columns: Sequence[slice], priors: dict[int, Prior]) -> Problem:
-    """The problem that remains once the predictors with `priors` count as noise."""
-    if not priors:
-        return problem
-    whitened = Ridge(problem, embedded(problem, columns, priors)).whiten()
-    return replace(whitened, dof=max(whitened.dof, 1))
-
-
-def embedded(problem: Problem, columns: Sequence[slice], priors: dict[int, Prior]) -> Prior:
-    """The joint prior in which the predictors without one have no effect."""
-    joint = Prior.joint(list(priors.values()))
-    placement = np.hstack([np.eye(problem.design.shape[1])[:, columns[j]] for j in priors])
-    return Prior(placement @ joint.root, placement @ joint.flat)
+def _leading(problem: Problem, count: int) -> Problem:
+    return reparametrised(problem.restricted(slice(count)), np.eye(count))
 
 
 def turn_order(problem: Problem, columns: Sequence[slice]) -> list[int]:

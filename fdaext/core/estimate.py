@@ -49,4 +49,6 @@ class Estimate:
 
     def degrees_of_freedom(self, problem: Problem) -> float:
         """The trace of the hat matrix."""
-        return float(problem.trace(problem.design @ self.inner, problem.design @ self.outer).sum())
+        scores = problem.design @ self.inner
+        shares = scores if self.outer is self.inner else problem.design @ self.outer
+        return float(problem.trace(scores, shares).sum())

@@ -55,7 +55,7 @@ class Ridge:
 
     def __init__(self, problem: Problem, prior: Prior) -> None:
         self.problem, self.prior = problem, prior
-        self.flat_scores, self._flat = _identified(problem.design, prior.flat)
+        self.flat_scores, self._flat = identified(problem.design, prior.flat)
         self.dof = problem.dof - self._flat.shape[1]
         self._root = prior.root
         response = problem.response
@@ -170,7 +170,7 @@ def log_det(eigenvalues: Array, penalties: Array) -> Array:
     return np.asarray(np.log1p(eigenvalues[:, None] / penalties).sum(axis=0))
 
 
-def _identified(design: Array, flat: Array) -> tuple[Array, Array]:
+def identified(design: Array, flat: Array) -> tuple[Array, Array]:
     """Orthonormal scores of the flat slopes that the curves can tell apart, and those slopes.
 
     Curves normalised to mean zero, for instance, say nothing about a constant slope.

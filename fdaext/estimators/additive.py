@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import Any
 
 from fdaext.core.backfit import ROUGHLY, backfit
+from fdaext.core.joint import joint_estimate
 from fdaext.core.problem import Problem
-from fdaext.core.ridge import Prior, Ridge
+from fdaext.core.ridge import Prior
 from fdaext.core.solution import Estimator, ReadRows, Solution
 from fdaext.estimators.spline import Smoothing
 
@@ -47,7 +48,7 @@ def fit_additive(
     priors = [item.prior for item in tuned]
     return replace(
         slopes,
-        estimate=Ridge(problem, Prior.joint(priors)).estimate(),
+        estimate=joint_estimate(problem, priors),
         choices=[*slopes.choices, *(item.choice for item in tuned[1:])],
         priors=lambda: priors,
         converged=converged and slopes.converged,

@@ -31,11 +31,12 @@ from fdaext.core import criteria
 from fdaext.core.backfit import ROUGHLY, backfit
 from fdaext.core.estimate import Estimate
 from fdaext.core.evidence import evidence, rate, reparametrised
+from fdaext.core.joint import joint_estimate
 from fdaext.core.leave_one_out import held_out_residuals, parts_of
 from fdaext.core.local_variances import ridge_factor
 from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem, ProblemRows
-from fdaext.core.ridge import Prior, Ridge
+from fdaext.core.ridge import Prior
 from fdaext.core.solution import Choice, ReadRows, Solution
 from fdaext.core.validation import validated_ridge
 from fdaext.terms.shapes import Shape
@@ -93,7 +94,7 @@ def fit_average(
     if len(weighed) == 1:
         estimate = Estimate.from_root(problem, weighed[0].inner)
     else:
-        estimate = Ridge(problem, Prior.joint([item.prior for item in weighed])).estimate()
+        estimate = joint_estimate(problem, [item.prior for item in weighed])
     if read_rows and problem.count <= _GUARDED_ROWS * len(estimate.inner):
         white = [
             Prior.proper(shapes[0].atoms / np.linalg.norm(problem.design[:, own] @ shapes[0].atoms))

@@ -17,9 +17,10 @@ from fdaext._base import Array, limits
 from fdaext.core import criteria
 from fdaext.core.backfit import backfit, turn_order
 from fdaext.core.estimate import Estimate
+from fdaext.core.joint import joint_estimate
 from fdaext.core.leave_one_out import cv_score, held_out_weight, parts_of
 from fdaext.core.problem import Problem, ProblemRows
-from fdaext.core.ridge import Prior, Ridge
+from fdaext.core.ridge import Prior
 from fdaext.core.search import minimise
 from fdaext.core.solution import Choice, ReadRows, Solution, Tuned
 
@@ -81,10 +82,10 @@ def estimate_at(
     pairs = list(zip(penalties, values, strict=True))
     priors = [prior for item, own in pairs if (prior := item.prior(own, weight))]
     if len(priors) == len(pairs):
-        return Ridge(problem, Prior.joint(priors)).estimate()
+        return joint_estimate(problem, priors)
     fits, shares = [], []
     for part in zip(*(item.parts(own, weight) for item, own in pairs), strict=True):
-        fits.append(Ridge(problem, Prior.joint([prior for prior, _ in part])).estimate())
+        fits.append(joint_estimate(problem, [prior for prior, _ in part]))
         shares.append(block_diag(*(share for _, share in part)))
     return Estimate.sum_of(fits, shares)
 

@@ -67,12 +67,16 @@ class Fit:
     @cached_property
     def df_model(self) -> float:
         # Rounded so that least squares gives whole numbers.
-        return round(self.covariates + self.estimate.degrees_of_freedom(self.problem), 10)
+        return round(self.covariates + sum(map(self.slope_df, range(len(self.choices)))), 10)
 
     def slope_df(self, position: int) -> float:
         own, design = self.layout.columns[position], self.problem.design
         shares = design[:, own] @ self.estimate.outer[own]
-        return float(self.problem.trace(design @ self.estimate.inner, shares).sum())
+        return float(self.problem.trace(self._scores, shares).sum())
+
+    @cached_property
+    def _scores(self) -> Array:
+        return np.asarray(self.problem.design @ self.estimate.inner)
 
     @property
     def df_resid(self) -> float:

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import optimize, special
 
 from fdaext._base import Array
+from fdaext.core.joint import joint_estimate
 from fdaext.core.problem import Problem, ProblemRows
-from fdaext.core.ridge import Prior, Ridge
 from fdaext.core.solution import Estimator, ReadRows, Solution
 from fdaext.fitting.dependence import Correlated, Replicates
 from fdaext.fitting.least_squares import Solved, least_squares, random_effects, residuals
@@ -180,9 +180,7 @@ def _iterate(
 
 
 def _at_its_prior(tuned: Solution, problem: Problem, _: Sequence[slice], __: ReadRows) -> Solution:
-    return replace(
-        tuned, estimate=Ridge(problem, Prior.joint(tuned.priors())).estimate(), converged=True
-    )
+    return replace(tuned, estimate=joint_estimate(problem, tuned.priors()), converged=True)
 
 
 def _without_curves(data: _Data, covariates: Array) -> tuple[Array, bool]:

@@ -139,16 +139,21 @@ class Rows:
                 learning += own * len(own) * item.recovery_error_share(slope)
         return missed, learning
 
-    def fold(self, visit: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
-        """Visit every block as coordinates, and merge the results in row order."""
-        to_coordinates = self.to_coordinates
+    def fold(
+        self, visit: Callable[[Block], T], merge: Callable[[T, T], T], matrix: Array | None = None
+    ) -> T:
+        """Visit every block as coordinates, or as those times a `matrix`; merge in row order."""
+        convert = self.to_coordinates
+        if matrix is not None:  # one product with the raw table, which is far cheaper
+            raw = matrix if self._coordinates else convert(np.eye(self._raw_width)) @ matrix
+            convert = raw.__rmatmul__
 
         def convert_and_visit(block: Block) -> T:
-            return visit(Block(block.start, to_coordinates(block.table), block.weights))
+            return visit(Block(block.start, convert(block.table), block.weights))
 
         if self._coordinates is not None:
             blocks = map(self._with_response, with_progress(self._coordinates))
-            return reduce(merge, map(visit, blocks))
+            return reduce(merge, map(visit if matrix is None else convert_and_visit, blocks))
         if self._blocks is not None:
             blocks = map(self._weighted, with_progress(self._blocks))
             return reduce(merge, map(convert_and_visit, blocks))
@@ -163,9 +168,9 @@ class Rows:
             )
         return outcome.visited
 
-    def collect(self, visit: Callable[[Block], Array]) -> Array:
+    def collect(self, visit: Callable[[Block], Array], matrix: Array | None = None) -> Array:
         """The rows that `visit` makes of each block, stacked."""
-        return np.concatenate(self.fold(lambda block: [visit(block)], operator.add))
+        return np.concatenate(self.fold(lambda block: [visit(block)], operator.add, matrix))
 
     def fold_curves(
         self, slopes: Sequence[Array], visit: Callable[[Block], T], merge: Callable[[T, T], T]
@@ -186,12 +191,7 @@ class Rows:
         return self._changed(_encoders=tuple(encoders))._read(own_response, merge).visited
 
     def times(self, matrix: Array) -> Array:
-        """``table @ matrix`` for rows that are kept, without forming the coordinates."""
-        width = sum(encoder.map.first.shape[1] for encoder in self._encoders)
-        width += self.dataset.covariate_values.shape[1] + self.dataset.responses.shape[1]
-        raw = self.to_coordinates(np.eye(width)) @ matrix
-        assert self._blocks is not None
-        return np.concatenate([block.table @ raw for block in self._blocks])
+        return self.collect(lambda block: block.table, matrix)
 
     def whole(self) -> Block:
         return Block(0, self.collect(lambda block: block.table), self._weights)
@@ -218,6 +218,11 @@ class Rows:
             return codes
         first = np.unique(self.dependence.codes, return_index=True)[1]
         return renumbered(codes[first])
+
+    @property
+    def _raw_width(self) -> int:
+        others = self.dataset.covariate_values.shape[1] + self.dataset.responses.shape[1]
+        return others + sum(encoder.map.first.shape[1] for encoder in self._encoders)
 
     def _changed(self, **attributes: Any) -> "Rows":
         rows = copy(self)

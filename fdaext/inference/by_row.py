@@ -5,16 +5,18 @@ The visitors are free functions of small arrays, because Dask sends them to its 
 
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from fdaext._base import Array
 from fdaext.core import leave_group_out
 from fdaext.core.estimate import Estimate
 from fdaext.core.leave_one_out import above_zero, held_out_residuals, parts_of
-from fdaext.core.problem import Problem, ProblemRows
+from fdaext.core.problem import Problem, ProblemRows, covariate_inverse
 from fdaext.core.products import CrossProducts, root_inverse
 from fdaext.fitting.dependence import Correlated, weights_of
 from fdaext.fitting.fit import Fit
@@ -23,6 +25,10 @@ from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.passes import Block
 
 T = TypeVar("T")
+
+# With this many rows for each coefficient, it pays to skip the directions of a fit that add less
+# than this to the mean leverage.
+_MANY_ROWS, _NEGLIGIBLE_LEVERAGE = 50, 1e-7
 
 
 def on_problem_rows(
@@ -33,17 +39,39 @@ def on_problem_rows(
     )
 
 
+@dataclass(frozen=True)
+class RowsAlong:
+    """The rows of a fit's problem, whose design has only the scores along some directions."""
+
+    matrix: Array  # from the table to [the covariates' scores, those scores, the response]
+    level: Array
+    covariates: int
+    weight: float
+
+    @classmethod
+    def of(cls, fit: Fit, directions: Array) -> "RowsAlong":
+        own, count = fit.products, fit.covariates
+        inverse, rest = covariate_inverse(own, count), block_diag(directions, 1)
+        matrix = block_diag(inverse, rest)
+        matrix[:count, count:] = -inverse @ (own.root[:count, count:] @ rest)
+        return cls(matrix, own.mean @ matrix, count, own.weight)
+
+    def __call__(self, block: Block) -> ProblemRows:
+        """For a block of the table times `matrix`."""
+        sizes, table = np.sqrt(weights_of(block))[:, None], block.table - self.level
+        table = table if block.weights is None else table * sizes
+        base = np.hstack([sizes / np.sqrt(self.weight), table[:, : self.covariates]])
+        return ProblemRows(table[:, self.covariates : -1], table[:, -1], base)
+
+    def units(self, rows: Rows) -> ProblemRows:
+        return self(rows.units(Block(0, rows.times(self.matrix), rows.weights)))
+
+
 def centred_products(fit: Fit, rows: Rows, matrix: Array) -> Array:
     """``[covariates, coordinates] @ matrix`` for the centred training rows."""
-    mean = fit.products.mean[:-1]
-    return rows.collect(lambda block: (block.table[:, :-1] - mean) @ matrix)
-
-
-def unit_residuals(fit: Fit, rows: Rows) -> Array:
-    """Weighted, for each independent unit."""
-    contrast = np.append(-fit.parameters[1:], 1)
-    mean = fit.products.mean
-    return rows.collect_units(lambda x: (x.table - mean) @ contrast * np.sqrt(weights_of(x)))
+    products = rows.times(np.concatenate([matrix, 0 * matrix[:1]]).reshape(len(matrix) + 1, -1))
+    products -= fit.products.mean[:-1] @ matrix
+    return products.reshape(-1, *matrix.shape[1:])
 
 
 def unit_statistics(fit: Fit, rows: Rows) -> Array:
@@ -56,9 +84,7 @@ def held_out_errors(fit: Fit, rows: Rows, codes: Array | None) -> Array:
     """The error in each row of the fit, at the same tuning, to the rows independent of it."""
     dependence = rows.dependence
     if dependence is None and codes is None:
-        visit = partial(held_out_residuals, fit.problem, parts=parts_of(fit.estimate))
-        errors = rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
-        return np.asarray(errors / np.sqrt(rows.weights))
+        return np.asarray(_leave_one_out(fit, rows) / np.sqrt(rows.weights))
     whole = rows.whole()
     if codes is None:
         assert isinstance(dependence, Correlated)
@@ -74,6 +100,26 @@ def held_out_errors(fit: Fit, rows: Rows, codes: Array | None) -> Array:
         )
     )
     return leave_group_out.held_out_errors(fit.problem, fit.estimate, working, plain, folds)
+
+
+def _leave_one_out(fit: Fit, rows: Rows) -> Array:
+    estimate = fit.estimate
+    if len(estimate.parts) > 1:
+        visit = partial(held_out_residuals, fit.problem, parts=parts_of(estimate))
+        return rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
+    inner = estimate.inner
+    if fit.products.count > _MANY_ROWS * inner.shape[1]:
+        scores = fit.problem.design @ inner
+        kept, axes = np.linalg.eigh(scores.T @ scores)
+        inner = inner @ axes[:, kept > _NEGLIGIBLE_LEVERAGE * fit.products.count]
+    along = RowsAlong.of(fit, np.column_stack([estimate.coefficients, inner]))
+
+    def errors(block: Block) -> Array:
+        own = along(block)
+        leverage = own.leverage + np.einsum("ij,ij->i", own.design[:, 1:], own.design[:, 1:])
+        return np.asarray((own.response - own.design[:, 0]) / above_zero(1 - leverage))
+
+    return rows.collect(errors, along.matrix)
 
 
 def response_covariance(fit: Fit, rows: Rows, noise: Sandwich) -> Array:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from fdaext._base import Array
 from fdaext._base.threads import one_blas_thread
+from fdaext.fitting.dependence import weights_of
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.likelihood import unit_deviances
 from fdaext.fitting.rows import Rows
@@ -17,9 +18,10 @@ from fdaext.inference import by_row, hypotheses
 from fdaext.inference.confounding import allow_for_confounding
 from fdaext.inference.covariance import EstimationError, error_after_tuning, error_at_tuning
 from fdaext.inference.linearity import linearity
+from fdaext.inference.no_effect import NoEffect
 from fdaext.inference.novelty import Span
 from fdaext.inference.sandwich import Sandwich
-from fdaext.inference.sign_flips import NullLaw
+from fdaext.inputs.passes import Block
 
 # Each value that the data chose makes leave-one-out errors too small by about as much as this
 # many fitted parameters would make residuals. Checked by examples/benchmarks/band_coverage.py.
@@ -89,7 +91,7 @@ class Inference:
 
     def drop_rows(self) -> None:
         self.complete()
-        for name in ("centred_fit", "clusters", "held_out_errors"):
+        for name in ("centred_fit", "clusters", "held_out_errors", "_no_effect"):
             vars(self).pop(name, None)
         self._rows, self._null, self.assumed = None, None, replace(self.assumed, groups=None)
         self.fit = replace(self.fit, layout=self.fit.layout.anonymous())
@@ -192,7 +194,8 @@ class Inference:
     def residual_moments(self) -> list[float] | None:
         """Of the units' residuals. A file of the first format has none."""
         if self.known.residuals is None and self._rows is not None:
-            residuals = by_row.unit_residuals(self.fit, self.rows)
+            units = self.rows.units(Block(0, self.residuals[:, None], self.rows.weights))
+            residuals = units.table[:, 0] * np.sqrt(weights_of(units))
             centred = residuals - residuals.mean()
             centred /= centred.std() + 1e-300
             squares = centred * centred
@@ -214,12 +217,15 @@ class Inference:
     def no_effect(self, tested: list[int]) -> float:
         key = ",".join(map(str, tested))
         if key not in self.known.no_effect:
-            fit, rows = self.fit, self.rows
-            if self._null and len(tested) == len(fit.choices):  # a score test
-                fit, rows = replace(fit, products=self._null.products), self._null.rows
-            law = partial(NullLaw.of_rows, rows, noise=self.assumed, clusters=self._flipped)
-            self.known.no_effect[key] = hypotheses.no_effect(fit, tested, law)
+            test, null = self._no_effect, self._null
+            if null and len(tested) == len(self.fit.choices):  # a score test
+                test = replace(test, fit=replace(self.fit, products=null.products), rows=null.rows)
+            self.known.no_effect[key] = test.pvalue(tested)
         return self.known.no_effect[key]
+
+    @cached_property
+    def _no_effect(self) -> NoEffect:
+        return NoEffect(self.fit, self.rows, self.assumed, self._flipped)
 
     @one_blas_thread
     def linearity(self) -> hypotheses.HypothesisTest:

@@ -9,7 +9,7 @@ from fdaext._base import Array
 from fdaext.core.ridge import Prior, Ridge
 from fdaext.fitting.fit import Fit
 from fdaext.inference.covariance import EstimationError, error_at_tuning
-from fdaext.inference.hypotheses import leading_directions
+from fdaext.inference.directions import leading_directions
 
 _RELATED_PVALUE = 0.01
 
@@ -19,7 +19,7 @@ def allow_for_confounding(
 ) -> EstimationError:
     """Give such a contrast the error of a barely smoothed fit, plus its distance from it."""
     problem, own = fit.problem, slice(1, 1 + fit.covariates)
-    directions = leading_directions(problem, fit.layout.columns, fit.scales())
+    directions = leading_directions(fit)
     count = directions.shape[1]
     if not count:
         return error

@@ -28,13 +28,8 @@ def error_at_tuning(fit: Fit, sandwich: Array | None) -> EstimationError:
     bias to the sampling variance. For least squares the two are the same.
     """
     estimate = fit.estimate
-    loadings = (fit.problem.design @ estimate.inner).T
-    extra = (
-        _smoothing(loadings, fit.scale)
-        if len(estimate.parts) == 1
-        else np.diag(estimate.omitted_variance)
-    )
-    root = _root(fit, estimate.outer, loadings, extra, fit.scale, sandwich)
+    omitted = None if len(estimate.parts) == 1 else estimate.omitted_variance
+    root = _root(fit, estimate.inner, estimate.outer, omitted, fit.scale, sandwich)
     return EstimationError(np.zeros(len(root)), root, fit.scale, fit.df_resid)
 
 
@@ -45,28 +40,34 @@ def error_after_tuning(
     posterior = slope_posterior(
         fit.problem, fit.layout.columns, fit.scales(derivative, local), derivative
     )
-    loadings = (fit.problem.design @ posterior.within).T
-    extra = _smoothing(loadings, posterior.scale)
-    within = _root(fit, posterior.within, loadings, extra, posterior.scale, sandwich)
+    within = _root(fit, posterior.within, posterior.within, None, posterior.scale, sandwich)
     bias = fit.with_covariates((posterior.mean - fit.estimate.coefficients)[:, None])[:, 0]
     root = np.hstack([within, fit.with_covariates(posterior.between)])
     return EstimationError(bias, root, posterior.scale, posterior.dof)
 
 
-def _smoothing(loadings: Array, scale: float) -> Array:
-    return np.asarray(scale * (np.eye(len(loadings)) - loadings @ loadings.T))
-
-
 def _root(
-    fit: Fit, outer: Array, loadings: Array, extra: Array, scale: float, sandwich: Array | None
+    fit: Fit,
+    inner: Array,
+    outer: Array,
+    omitted: Array | None,
+    scale: float,
+    sandwich: Array | None,
 ) -> Array:
-    """For the slope ``outer @ loadings @ response``, with `extra` variance in the middle."""
+    """For an `Estimate` with its `omitted` variance; or without that, for one ridge fit."""
     count = 1 + fit.covariates
     base = block_diag(fit.products.weight**-0.5, covariate_inverse(fit.products, fit.covariates))
     spread = np.hstack([np.pad(base, ((0, len(outer)), (0, 0))), fit.with_covariates(outer)])
-    loadings = block_diag(np.eye(count), loadings)
-    middle = scale * loadings @ loadings.T if sandwich is None else loadings @ sandwich @ loadings.T
-    middle[count:, count:] += extra
+    if sandwich is None and omitted is None:  # noise and smoothing bias add up to the identity
+        return np.asarray(spread * np.sqrt(scale * fit.inflation))
+    loadings = block_diag(np.eye(count), (fit.problem.design @ inner).T)
+    noise = scale * loadings @ loadings.T
+    extra = (
+        scale * np.eye(len(noise)) - noise
+        if omitted is None
+        else np.diag(np.pad(omitted, (count, 0)))
+    )
+    middle = (noise if sandwich is None else loadings @ sandwich @ loadings.T) + extra
     middle *= fit.inflation
     variances, axes = np.linalg.eigh(middle)
     # The symmetric root does not depend on the signs that LAPACK gives the axes.

@@ -12,16 +12,17 @@ import numpy as np
 from scipy import special
 
 from fdaext._base import Array
+from fdaext.core.ridge import Prior
 from fdaext.fitting.dependence import weights_of
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inference import by_row
+from fdaext.inference.directions import FEWEST_DIRECTIONS, signal_directions
 from fdaext.inference.hypotheses import (
-    QUADRATIC_DIRECTIONS,
     SMALLEST_PVALUE,
     HypothesisTest,
-    signal_directions,
 )
+from fdaext.inference.posterior import weigh_priors
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inference.sign_flips import NullLaw
 from fdaext.inputs.passes import Block
@@ -35,11 +36,12 @@ _CAPPED_SHARE = 0.15
 
 
 def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> HypothesisTest:
-    everyone = range(len(fit.choices))
-    directions, kept = signal_directions(fit.problem, fit.layout.columns, fit.scales(), everyone)
+    prior = Prior.joint(weigh_priors(fit.problem, fit.layout.columns, fit.scales()))
+    directions, ratios = signal_directions(fit.problem, prior)
+    kept = ratios / (1 + ratios)
     # Dependent noise passes for signal, and the linear fit would hold it.
     if noise.dependent and rows.dependence is None:
-        directions = directions[:, :QUADRATIC_DIRECTIONS]
+        directions = directions[:, :FEWEST_DIRECTIONS]
     scores = by_row.centred_products(fit, rows, np.pad(directions, ((fit.covariates, 0), (0, 0))))
     scores /= scores.std(axis=0)
 
@@ -58,7 +60,7 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
     slopes = np.linalg.solve(factor, projections)[1 + fit.covariates :]
     index = scores @ (slopes * kept[: len(slopes)])
     index /= index.std() or 1
-    pairs = combinations_with_replacement(scores.T[:QUADRATIC_DIRECTIONS], 2)
+    pairs = combinations_with_replacement(scores.T[:FEWEST_DIRECTIONS], 2)
     terms = [index**2, index**3, *(first * second for first, second in pairs)]
     room = (len(basis) - basis.shape[1]) // 2
     if room < 1:

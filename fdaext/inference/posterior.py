@@ -13,8 +13,9 @@ import numpy as np
 
 from fdaext._base import Array
 from fdaext.core import criteria
-from fdaext.core.backfit import ROUGHLY, backfit, embedded
+from fdaext.core.backfit import ROUGHLY, backfit
 from fdaext.core.evidence import Evidence, evidence, reparametrised
+from fdaext.core.joint import joint_estimate
 from fdaext.core.mixture import equivalent_prior, normalised, sum_of_roots
 from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior, Ridge
@@ -46,8 +47,19 @@ class _Term:
     """One predictor's posterior, for a `problem` in which the others count as noise."""
 
     problem: Problem
-    posterior: Posterior
-    likeliest: Prior
+    ridges: Sequence[Ridge]
+    penalties: Array  # a row for each of them
+    weights: Array
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return _average(self.problem, self.ridges, self.penalties, self.weights)
+
+    @property
+    def likeliest(self) -> Prior:
+        best = int(self.weights.sum(axis=1).argmax())
+        penalty = np.exp(np.average(np.log(self.penalties[best]), weights=self.weights[best]))
+        return self.ridges[best].prior.shrunk(penalty)
 
     @cached_property
     def prior(self) -> Prior:
@@ -61,14 +73,13 @@ def slope_posterior(
     terms = _terms(problem, columns, scales, derivative)
     if len(terms) == 1:
         return terms[0].posterior
-    joint = Ridge(problem, Prior.joint([term.prior for term in terms])).estimate()
+    joint = joint_estimate(problem, [term.prior for term in terms])
     # Where one slope's priors disagree, the other slopes make up for it.
     between = []
-    for j, term in enumerate(terms):
-        others = {k: other.prior for k, other in enumerate(terms) if k != j}
-        inner = Ridge(problem, embedded(problem, columns, others)).estimate().inner
-        shifts = np.eye(len(inner))[:, columns[j]] @ term.posterior.between
-        between.append(shifts - inner @ ((problem.design @ inner).T @ problem.design @ shifts))
+    for own, term in zip(columns, terms, strict=True):
+        shifts = joint.inner @ np.linalg.lstsq(joint.inner[own], term.posterior.between, 1e-10)[0]
+        shifts[own] = term.posterior.between
+        between.append(shifts)
     scale = float(np.mean([term.posterior.scale for term in terms]))
     dof = max(problem.dof - joint.degrees_of_freedom(problem), 1)
     return Posterior(joint.coefficients, joint.inner, sum_of_roots(between), scale, dof)
@@ -85,12 +96,7 @@ def _terms(
     problem: Problem, columns: Sequence[slice], scales: Sequence[HilbertScale], derivative: int
 ) -> list[_Term]:
     def tune(scale: HilbertScale, own: Problem) -> _Term:
-        ridges, penalties, weights = _weigh(own, scale, derivative)
-        best = int(weights.sum(axis=1).argmax())
-        penalty = np.exp(np.average(np.log(penalties[best]), weights=weights[best]))
-        return _Term(
-            own, _average(own, ridges, penalties, weights), ridges[best].prior.shrunk(penalty)
-        )
+        return _Term(own, *_weigh(own, scale, derivative))
 
     return backfit(problem, columns, [partial(tune, scale) for scale in scales], ROUGHLY)[0]
 

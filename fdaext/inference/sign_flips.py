@@ -15,8 +15,10 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.core.leave_group_out import held_out_residuals
 from fdaext.core.leave_one_out import above_zero
+from fdaext.core.problem import ProblemRows
 from fdaext.fitting.dependence import group_sums
 from fdaext.fitting.rows import Rows
+from fdaext.inference.by_row import RowsAlong
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.passes import Block
 
@@ -26,7 +28,7 @@ _MOST_FLIPPED = 400
 _DRAWS, _FEW = (1999, 9999), 20
 
 # For some units: the tested columns, the columns of the null fit, and its residuals.
-Columns = Callable[[Block], tuple[Array, Array, Array]]
+Columns = Callable[[ProblemRows], tuple[Array, Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -55,23 +57,27 @@ class NullLaw:
         scores = scores[np.argsort(np.einsum("ij,ij->i", scores, scores))]
         return cls(scores[:, :count], scores[:, count:], total, len(scores))
 
+    @staticmethod
+    def streams(rows: Rows, noise: Sandwich) -> bool:
+        """Whether the law is a Gaussian one, whose covariance is a sum over the rows."""
+        return not (rows.dependence or noise.dependent) and len(rows.responses) > _MOST_FLIPPED
+
     @classmethod
     def of_rows(
-        cls, rows: Rows, columns: Columns, noise: Sandwich, clusters: Array | None
+        cls, rows: Rows, along: RowsAlong, columns: Columns, noise: Sandwich, clusters: Array | None
     ) -> "NullLaw":
-        count = len(rows.responses)
-        if rows.dependence or noise.dependent or count <= _MOST_FLIPPED:
-            return cls.of_block(*columns(rows.units(rows.whole())), noise, clusters)
+        if not cls.streams(rows, noise):
+            return cls.of_block(*columns(along.units(rows)), noise, clusters)
 
         def visit(block: Block) -> Array:
-            tested, null, residuals = columns(block)
+            tested, null, residuals = columns(along(block))
             free = above_zero(1 - np.einsum("ij,ij->i", null, null))
             scores = np.column_stack([tested, np.sqrt(np.minimum(free, 1))])
             scores *= (residuals / free)[:, None]
             return np.asarray(scores.T @ scores)
 
-        products = rows.fold(visit, operator.add)
-        return cls._gaussian(products[:-1, :-1], products[-1, -1], count)
+        products = rows.fold(visit, operator.add, along.matrix)
+        return cls._gaussian(products[:-1, :-1], products[-1, -1], len(rows.responses))
 
     @classmethod
     def _gaussian(cls, covariance: Array, total: float, units: int) -> "NullLaw":

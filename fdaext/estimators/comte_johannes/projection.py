@@ -19,9 +19,10 @@ from fdaext._base.lapack import call
 from fdaext.core import criteria
 from fdaext.core.backfit import backfit
 from fdaext.core.estimate import Estimate
+from fdaext.core.joint import joint_estimate
 from fdaext.core.problem import Problem
 from fdaext.core.products import triangular_root
-from fdaext.core.ridge import RANK_TOLERANCE, Prior, Ridge
+from fdaext.core.ridge import RANK_TOLERANCE, Prior
 from fdaext.core.search import first_minimum
 from fdaext.core.solution import Solution, Tuned
 from fdaext.estimators.comte_johannes.choice import DimensionChoice, Risk
@@ -87,7 +88,7 @@ def fit_projection(
     if len(tuned) == 1:  # its directions are already orthonormal under the data
         estimate = Estimate.from_root(problem, tuned[0].prior.flat)
     else:
-        estimate = Ridge(problem, Prior.joint([item.prior for item in tuned])).estimate()
+        estimate = joint_estimate(problem, [item.prior for item in tuned])
     choices = [item.choice for item in tuned]
     return Solution(estimate, choices, lambda: [item.prior for item in tuned], converged)
 
