@@ -56,7 +56,11 @@ def merge(first: CrossProducts, second: CrossProducts) -> CrossProducts:
 def triangular_root(matrix: Array) -> Array:
     """R of the QR decomposition. LAPACK's recursive routine is the faster one on long matrices."""
     size, long = min(matrix.shape), len(matrix) >= _LONG_BLOCK
-    packed = call("dgeqrt", min(16, size), matrix) if long else call("dgeqrf", matrix)
+    packed = (
+        call("dgeqrt", min(max(16, size // 10), size, 96), matrix)
+        if long
+        else call("dgeqrf", matrix)
+    )
     return np.asarray(np.triu(packed[0][:size]))
 
 

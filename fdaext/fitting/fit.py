@@ -72,10 +72,11 @@ class Fit:
     def slope_df(self, position: int) -> float:
         own, design = self.layout.columns[position], self.problem.design
         shares = design[:, own] @ self.estimate.outer[own]
-        return float(self.problem.trace(self._scores, shares).sum())
+        return float(self.problem.trace(self.scores, shares).sum())
 
     @cached_property
-    def _scores(self) -> Array:
+    def scores(self) -> Array:
+        """Of the estimate's `inner` directions."""
         return np.asarray(self.problem.design @ self.estimate.inner)
 
     @property

@@ -69,7 +69,7 @@ def residuals(solved: Solved) -> Array:
         sample.contrast(slopes),
         sample.rows.dataset.groups,
     )
-    errors = sample.rows.collect(lambda block: block.table @ contrast - mean @ contrast)
+    errors: Array = sample.rows.times(contrast) - mean @ contrast
     effects = random_effects(sample, slopes)
     return errors if groups is None or effects is None else errors - effects[groups.codes]
 

@@ -145,7 +145,7 @@ class Rows:
         """Visit every block as coordinates, or as those times a `matrix`; merge in row order."""
         convert = self.to_coordinates
         if matrix is not None:  # one product with the raw table, which is far cheaper
-            raw = matrix if self._coordinates else convert(np.eye(self._raw_width)) @ matrix
+            raw = matrix if self._coordinates else self._to_raw(matrix)
             convert = raw.__rmatmul__
 
         def convert_and_visit(block: Block) -> T:
@@ -219,10 +219,17 @@ class Rows:
         first = np.unique(self.dependence.codes, return_index=True)[1]
         return renumbered(codes[first])
 
-    @property
-    def _raw_width(self) -> int:
-        others = self.dataset.covariate_values.shape[1] + self.dataset.responses.shape[1]
-        return others + sum(encoder.map.first.shape[1] for encoder in self._encoders)
+    def _to_raw(self, matrix: Array) -> Array:
+        """The weights on a raw table that give ``to_coordinates(table) @ matrix``."""
+        data, row = self.dataset, self.dataset.covariate_values.shape[1]
+        pieces = [matrix[:row]]
+        for encoder, item in zip(self._encoders, self.predictors, strict=True):
+            own, row = matrix[row : row + item.space.size], row + item.space.size
+            own = own if item.constraint is None else item.constraint @ own
+            pieces.append(own if encoder.map.second is None else encoder.map.second @ own)
+        responses = np.zeros((data.responses.shape[1], *matrix.shape[1:]))
+        responses[self._response] = matrix[-1]
+        return np.concatenate([*pieces, responses])
 
     def _changed(self, **attributes: Any) -> "Rows":
         rows = copy(self)

@@ -69,9 +69,9 @@ class RowsAlong:
 
 def centred_products(fit: Fit, rows: Rows, matrix: Array) -> Array:
     """``[covariates, coordinates] @ matrix`` for the centred training rows."""
-    products = rows.times(np.concatenate([matrix, 0 * matrix[:1]]).reshape(len(matrix) + 1, -1))
+    products = rows.times(np.concatenate([matrix, 0 * matrix[:1]]))
     products -= fit.products.mean[:-1] @ matrix
-    return products.reshape(-1, *matrix.shape[1:])
+    return products
 
 
 def unit_statistics(fit: Fit, rows: Rows) -> Array:

@@ -16,9 +16,9 @@ class Coefficients:
     dof: float
 
     @classmethod
-    def of(cls, inference: Inference) -> "Coefficients":
+    def of(cls, inference: Inference, rows: slice = slice(None)) -> "Coefficients":
         fit, error = inference.fit, inference.error()
-        return cls(fit.to_user @ fit.parameters, fit.to_user @ error.root, error.dof)
+        return cls(fit.to_user[rows] @ fit.parameters, fit.to_user[rows] @ error.root, error.dof)
 
     @property
     def covariance(self) -> Array:

@@ -55,7 +55,7 @@ def _split(fit: Fit, position: int, choice: DerivativeChoice) -> tuple[Array, Ar
     spectrum = derivative_spectrum(fit.layout.predictors[position].space, choice.order)
     derivative = values["length_scale"] ** (2 * choice.order) * spectrum.roughness
     ratio = values["outer_penalty"] / values["inner_penalty"]
-    scores = fit.problem.response @ (fit.problem.design @ estimate.inner)
+    scores = fit.problem.response @ fit.scores
     ridges = [estimate.inner[:, part] @ scores[part] for part in estimate.parts]
     if len(ridges) == 1:
         ridges = [estimate.coefficients] * 2

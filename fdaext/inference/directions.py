@@ -15,7 +15,7 @@ FEWEST_DIRECTIONS = 3
 
 
 def unit_prior(fit: Fit, positions: Sequence[int], decay: float) -> Prior:
-    """It gives each of these predictors the same signal variance, so that units cannot weigh them."""
+    """These predictors get the same signal variance, so that their units cannot weigh them."""
     priors, scales = [], fit.scales()
     for j in positions:
         prior, design = scales[j].prior(decay), fit.problem.design[:, fit.layout.columns[j]]

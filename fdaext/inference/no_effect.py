@@ -30,6 +30,7 @@ _TEST_DECAYS = (0, 2)
 _TEST_DF = np.array([0.5, 1, 1.5, 2.2, 3, 4.5, 7, 12, 20])
 # A log likelihood ratio that no draw from the null law will reach.
 _OUT_OF_REACH = 25.0
+_USUAL_LARGEST = 10.0  # of 400 squared Gaussian errors, over their mean
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,13 @@ class NoEffect:
         observed = float(statistic(seen[None])[0])
         # A likelihood ratio has the mean 1, so Markov's inequality bounds its tail.
         usual = float(np.exp(-max(observed, 0)))
-        if observed > _OUT_OF_REACH and NullLaw.streams(self.rows, self.noise):
-            worst = self._largest_variance(nuisance, effects)
-            if statistic(seen[None] / np.sqrt(worst))[0] > _OUT_OF_REACH:
-                return max(usual, 0.5 ** (fit.products.count - 1))
+
+        def out_of_reach(variance: float) -> bool:
+            return bool(statistic(seen[None] / np.sqrt(variance))[0] > _OUT_OF_REACH)
+
+        hopeful = NullLaw.streams(self.rows, self.noise) and out_of_reach(_USUAL_LARGEST)
+        if hopeful and out_of_reach(self._largest_variance(nuisance, effects)):
+            return max(usual, 0.5 ** (fit.products.count - 1))
         within = first.directions[:, :count] * signs / np.sqrt(first.eigenvalues[:count])
         slopes = -nuisance @ (overlap @ within)
         slopes[own] += within

@@ -1,7 +1,7 @@
 """One pass over rows, block by block, in memory or on Dask."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
@@ -50,7 +50,9 @@ class Pass(Generic[T]):
             for at in (with_progress(starts) if self.shows_progress else starts)
         )
         with np.errstate(invalid="ignore", over="ignore"):  # the checksum shows NaN and inf
-            return reduce(self.merge, pieces)
+            first = next(pieces)
+            first = replace(first, drawn=[rows.drawn() for rows in first.drawn])
+            return reduce(self.merge, pieces, first)
 
     def merge(self, first: Outcome[T], second: Outcome[T]) -> Outcome[T]:
         return Outcome(

@@ -8,6 +8,7 @@ import pandas as pd
 from fdaext.fitting.dependence import Dependence
 from fdaext.fitting.fit import Fit
 from fdaext.inference.cache import Inference
+from fdaext.inference.coefficients import Coefficients
 from fdaext.inference.hypotheses import HypothesisTest
 from fdaext.inference.sandwich import Sandwich
 from fdaext.results.description import Description
@@ -48,7 +49,7 @@ def summarise(
     for j, item in enumerate(fit.layout.smooths, len(tuning)):
         verdict = {"Df": round(fit.slope_df(j), 2), "P(linear)": _pvalue(tests[item.name].pvalue)}
         tables.append(pairs(verdict, f"{item.name}, beyond its linear part"))
-    tables += [_coefficients(results, fit, xname, alpha), _risks(risks, alpha)]
+    tables += [_coefficients(inference, xname, alpha), _risks(risks, alpha)]
     if residuals:
         tables.append(pairs(_residuals(fit, *residuals), "Residuals"))
     serial = serial_notes(fit, results.cov_type, residuals)
@@ -111,23 +112,16 @@ def _residuals(fit: Fit, durbin_watson: float, skew: float, kurtosis: float) -> 
     }
 
 
-def _coefficients(results: Estimates, fit: Fit, xname: list[str] | None, alpha: float) -> TextTable:
-    count = 1 + fit.covariates
+def _coefficients(inference: Inference, xname: list[str] | None, alpha: float) -> TextTable:
+    fit, count = inference.fit, 1 + inference.fit.covariates
     if xname is not None and len(xname) != count:
         raise ValueError(f"xname needs {count} names: the intercept's and the covariates'.")
-    columns = [
-        results.params,
-        results.bse,
-        results.tvalues,
-        results.pvalues,
-        results.conf_int(alpha),
-    ]
-    table = pd.concat(columns, axis=1).iloc[:count]
+    own = Coefficients.of(inference, slice(count))
+    table = np.column_stack([own.values, own.se, own.t, own.pvalues, own.limits(alpha)])
+    names = xname or ["Intercept", *fit.layout.covariate_names]
     rows = [
         [str(name), cell(value), cell(se), cell(t), _pvalue(p), cell(low), cell(high)]
-        for name, (value, se, t, p, low, high) in zip(
-            xname or table.index, table.to_numpy(), strict=True
-        )
+        for name, (value, se, t, p, low, high) in zip(names, table, strict=True)
     ]
     return TextTable(
         rows, ["coef", "std err", "t", "P>|t|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]

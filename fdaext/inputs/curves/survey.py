@@ -22,31 +22,33 @@ class DrawnRows:
 
     @classmethod
     def of(cls, values: Array, start: int) -> "DrawnRows":
+        """All of a block, uncopied, for `merge` to draw from."""
         columns = np.linspace(0, values.shape[1] - 1, len(_MIXERS)).astype(int)
         # Single precision hides the rounding that depends on a row's place in its block.
         content = values[:, columns].astype(np.float32, order="C")
         hashes = content.view(np.uint32).astype(np.uint64) @ _MIXERS
-        return cls._smallest(
-            (hashes ^ hashes >> 32) * _MIXERS[0], values, start + np.arange(len(values))
-        )
+        return cls((hashes ^ hashes >> 32) * _MIXERS[0], values, start + np.arange(len(values)))
 
     def merge(self, other: "DrawnRows") -> "DrawnRows":
-        if len(self.hashes) == _sample_size(self.values):
-            fresh = other.hashes < self.hashes[-1]
-            other = DrawnRows(other.hashes[fresh], other.values[fresh], other.positions[fresh])
-        hashes = np.concatenate([self.hashes, other.hashes])
-        return self._smallest(
-            hashes,
-            np.concatenate([self.values, other.values]),
-            np.concatenate([self.positions, other.positions]),
+        """These rows must have been `drawn`; the others need not."""
+        fresh = other._drawn_below(
+            self.hashes[-1] if len(self.hashes) == _sample_size(self.values) else None
         )
+        both = (
+            np.concatenate(pair)
+            for pair in zip(vars(self).values(), vars(fresh).values(), strict=True)
+        )
+        return DrawnRows(*both).drawn()
 
-    @classmethod
-    def _smallest(cls, hashes: Array, values: Array, positions: Array) -> "DrawnRows":
-        order = np.argsort(hashes)
-        rows = order[np.diff(hashes[order], prepend=hashes[order[-1:]] + 1) != 0]
-        rows = rows[: _sample_size(values)]
-        return cls(hashes[rows], values[rows], positions[rows])
+    def drawn(self) -> "DrawnRows":
+        return self._drawn_below(None)
+
+    def _drawn_below(self, limit: Any) -> "DrawnRows":
+        rows = np.arange(len(self.hashes)) if limit is None else np.flatnonzero(self.hashes < limit)
+        rows = rows[np.argsort(self.hashes[rows])]
+        hashes = self.hashes[rows]
+        rows = rows[np.diff(hashes, prepend=hashes[-1:] + 1) != 0][: _sample_size(self.values)]
+        return DrawnRows(self.hashes[rows], self.values[rows], self.positions[rows])
 
 
 def _sample_size(values: Array) -> int:
