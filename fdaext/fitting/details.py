@@ -37,8 +37,10 @@ def refined(sample: Sample, position: int) -> RefinedSpace:
     else:
         probes = np.random.default_rng(0).standard_normal((count, len(order)))[:, order.argsort()]
         span = _times_covariance(sample, position, rest(probes / rest.sizes) * rest.sizes)
-    details = (_principal(rest(span), count) / rest.sizes).T[order]
-    details *= np.sign(details[np.abs(details).argmax(axis=0), np.arange(details.shape[1])])
+    details = _principal(rest(span), count)
+    details *= np.sign(details @ np.sin(order.argsort() ** 2.0))[:, None]  # any fixed sign will do
+    details /= rest.sizes
+    details = details.T[order]
     return RefinedSpace(
         coarse, item.domain.to_unit(item.points[order]), details, item.domain.unit_holes
     )
@@ -98,6 +100,8 @@ def _principal(rows: Array, count: int) -> Array:
     variances, axes = np.linalg.eigh(rows @ rows.T)
     kept = np.flatnonzero(variances > 1e-13 * variances[-1])[::-1][:count]
     rows = (axes[:, kept] / np.sqrt(variances[kept])).T @ rows
+    if variances[kept[-1]] > 1e-5 * variances[-1]:  # orthonormal to 1e-10 already
+        return np.asarray(rows)
     return np.asarray(np.linalg.inv(np.linalg.cholesky(rows @ rows.T)) @ rows)
 
 

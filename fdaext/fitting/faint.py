@@ -7,6 +7,7 @@ turns into huge errors. So the data count in those directions only if they plain
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -16,6 +17,7 @@ from fdaext._base import Array
 from fdaext.core.problem import Problem
 from fdaext.core.solution import Solution
 from fdaext.spaces.operators import gram, smoothness_scale
+from fdaext.spaces.space import Space
 from fdaext.terms.layout import Layout
 
 # A step in the spreads of the principal components that nature seldom makes. Leaning on one past it
@@ -32,10 +34,7 @@ def without_chasing_rounding(
         return solution  # least squares at a given m
     slopes, maps = solution.estimate.coefficients, []
     for item, own in zip(layout.predictors, layout.columns, strict=True):
-        orthonormal = smoothness_scale(item.space)[0]
-        maps.append(
-            _shown(problem.design[:, own], slopes[own], orthonormal, gram(item.space), problem.dof)
-        )
+        maps.append(_shown(problem.design[:, own], slopes[own], item.space, problem.dof))
     if all(shown is None for shown in maps):
         return solution
     sizes = (item.space.size for item in layout.predictors)
@@ -52,12 +51,10 @@ def without_chasing_rounding(
     return solution if special.fdtrc(more, left, statistic) < _PLAINLY else plain
 
 
-def _shown(
-    design: Array, slope: Array, orthonormal: Array, products: Array, dof: int
-) -> Array | None:
+def _shown(design: Array, slope: Array, space: Space, dof: int) -> Array | None:
     """The projection on the components above a cliff, if the slope leans past one."""
-    scores = design @ orthonormal
-    length = np.sqrt(slope @ products @ slope)
+    orthonormal, along = _frame(space)
+    scores, length = design @ orthonormal, np.linalg.norm(along @ slope)
     if length * np.linalg.norm(scores) <= _AMPLIFICATION * np.linalg.norm(design @ slope):
         return None
     variances, axes = np.linalg.eigh(scores.T @ scores)
@@ -65,7 +62,14 @@ def _shown(
     cliffs = np.flatnonzero(variances[:-1] > _CLIFF**2 * variances[1:])
     if not len(cliffs):
         return None
-    above, along = axes[:, : cliffs[-1] + 1], orthonormal.T @ products
+    above = axes[:, : cliffs[-1] + 1]
     if length < 3 * np.linalg.norm(along @ slope @ above):
         return None
     return np.asarray(orthonormal @ above @ above.T @ along)
+
+
+@lru_cache(maxsize=32)
+def _frame(space: Space) -> tuple[Array, Array]:
+    """Orthonormal directions, and the map from coefficients to those along them."""
+    directions, details = smoothness_scale(space.coarse)[0], np.eye(space.size - space.coarse.size)
+    return block_diag(directions, details), block_diag(directions.T @ gram(space.coarse), details)

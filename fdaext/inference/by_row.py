@@ -26,9 +26,9 @@ from fdaext.inputs.passes import Block
 
 T = TypeVar("T")
 
-# With this many rows for each coefficient, it pays to skip the directions of a fit that add less
-# than this to the mean leverage.
-_MANY_ROWS, _NEGLIGIBLE_LEVERAGE = 50, 1e-7
+# With this many rows for each coefficient, it pays to give every row the mean leverage of the faint
+# directions. Each adds less than the second to that mean, and less than the third to any row.
+_MANY_ROWS, _FAINT_LEVERAGE, _FAINT_SHARE = 50, 1e-6, 0.02
 
 
 def on_problem_rows(
@@ -57,9 +57,11 @@ class RowsAlong:
         return cls(matrix, own.mean @ matrix, count, own.weight)
 
     def __call__(self, block: Block) -> ProblemRows:
-        """For a block of the table times `matrix`."""
-        sizes, table = np.sqrt(weights_of(block))[:, None], block.table - self.level
-        table = table if block.weights is None else table * sizes
+        """For a block of the table times `matrix`, which it overwrites."""
+        sizes, table = np.sqrt(weights_of(block))[:, None], block.table
+        table -= self.level
+        if block.weights is not None:
+            table *= sizes
         base = np.hstack([sizes / np.sqrt(self.weight), table[:, : self.covariates]])
         return ProblemRows(table[:, self.covariates : -1], table[:, -1], base)
 
@@ -107,17 +109,17 @@ def _leave_one_out(fit: Fit, rows: Rows) -> Array:
     if len(estimate.parts) > 1:
         visit = partial(held_out_residuals, fit.problem, parts=parts_of(estimate))
         return rows.collect(on_problem_rows(fit.products, fit.covariates, visit))[:, 0]
-    inner = estimate.inner
+    inner, free = estimate.inner, 1.0
     if fit.products.count > _MANY_ROWS * inner.shape[1]:
-        scores = fit.problem.design @ inner
-        kept, axes = np.linalg.eigh(scores.T @ scores)
-        inner = inner @ axes[:, kept > _NEGLIGIBLE_LEVERAGE * fit.products.count]
+        kept, axes = np.linalg.eigh(fit.scores.T @ fit.scores)
+        faint = kept < min(_FAINT_LEVERAGE * fit.products.count, _FAINT_SHARE)
+        inner, free = inner @ axes[:, ~faint], 1 - kept[faint].sum() / fit.products.count
     along = RowsAlong.of(fit, np.column_stack([estimate.coefficients, inner]))
 
     def errors(block: Block) -> Array:
         own = along(block)
         leverage = own.leverage + np.einsum("ij,ij->i", own.design[:, 1:], own.design[:, 1:])
-        return np.asarray((own.response - own.design[:, 0]) / above_zero(1 - leverage))
+        return np.asarray((own.response - own.design[:, 0]) / above_zero(free - leverage))
 
     return rows.collect(errors, along.matrix)
 

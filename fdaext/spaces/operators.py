@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from scipy import special
-from scipy.linalg import solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 
 from fdaext._base import Array
 from fdaext.spaces.fourier import FourierSpace
 from fdaext.spaces.holes import Holes
+from fdaext.spaces.refined import RefinedSpace
 from fdaext.spaces.space import Domain, Space
 
 _TRENDS = 12
@@ -47,6 +48,8 @@ def gram(space: Space, holes: Holes = ()) -> Array:
 @lru_cache(maxsize=32)
 def integrals(space: Space, holes: Holes = ()) -> Array:
     """The coordinates of the constant 1."""
+    if space.coarse is not space:  # details are orthogonal to it
+        return np.pad(integrals(space.coarse, holes), (0, space.size - space.coarse.size))
     return inner_products(lambda t: np.ones((len(t), 1)), space.breaks, space, holes).ravel()
 
 
@@ -70,6 +73,17 @@ def derivative_spectrum(space: Space, order: int) -> Spectrum:
     if isinstance(space, FourierSpace):
         return Spectrum(np.eye(space.size), (2 * np.pi * space.harmonics) ** (2 * order))
     return _spectrum(space, {order: np.ones_like})
+
+
+@lru_cache(maxsize=32)
+def prior_spectrum(space: Space, order: int) -> Spectrum:
+    """The same, exact enough for a prior: details are judged apart, by their differences."""
+    coarse = derivative_spectrum(space.coarse, order)
+    if not isinstance(space, RefinedSpace):
+        return coarse
+    roughness, axes = np.linalg.eigh(space.detail_roughness(order))
+    roughness = np.append(coarse.roughness, roughness.clip(coarse.roughness[-1] / 100))
+    return Spectrum(block_diag(coarse.directions, axes), roughness)
 
 
 def operator_spectrum(space: Space, operator: Any, domain: Domain) -> Spectrum:
@@ -116,5 +130,5 @@ def smoothness_scale(space: Space, derivative: int = 0) -> tuple[Array, Array]:
     order = 2 if space.periodic else 2 + derivative
     while order > 2 and not space.has_derivative(order):
         order -= 1
-    spectrum = derivative_spectrum(space, order)
+    spectrum = prior_spectrum(space, order)
     return spectrum.directions, spectrum.roughness ** (0.5 / order) / (2 * np.pi)

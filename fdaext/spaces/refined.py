@@ -52,6 +52,16 @@ class RefinedSpace(Space):
         points = points % 1 if self.periodic else points.clip(*self._sites[0][[0, -1]])
         return np.hstack([coarse, spline(points, nu=derivative) - coarse @ overlap])
 
+    def detail_roughness(self, order: int) -> Array:
+        """About the inner products of the details' derivatives."""
+        points, values = self.points, self.details
+        for _ in range(order):
+            steps = np.diff(points)
+            points, values = points[1:] - steps / 2, np.diff(values, axis=0)
+            values /= steps[:, None]
+        values *= np.sqrt(steps)[:, None]
+        return np.asarray(values.T @ values)
+
     def has_derivative(self, order: int) -> bool:
         return order <= self._degree and self.base.has_derivative(order)
 

@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 from fdaext._base import Array
 from fdaext.spaces.holes import Holes, in_holes
 from fdaext.spaces.operators import derivative_spectrum, gram
+from fdaext.spaces.refined import RefinedSpace
 from fdaext.spaces.space import Space
 
 # A function that the grid sees with less than this share of its squared norm is not fitted.
@@ -70,8 +71,11 @@ def _sampling_map(space: Space, point_bytes: bytes, holes: Holes) -> CoordinateM
 def _with_details(space: Space, points: Array, holes: Holes) -> CoordinateMap:
     """The details see only what the coarse space leaves of a curve."""
     coarse, size = sampling_map(space.coarse, points, holes), space.coarse.size
-    rest = remainder(space.coarse, points, holes)
-    weights = (rest(space.values(points)[:, size:].T) * rest.sizes).T
+    rest, order = remainder(space.coarse, points, holes), np.argsort(points)
+    if isinstance(space, RefinedSpace) and np.array_equal(points[order], space.points):
+        weights = space.details[order.argsort()] * rest.sizes[:, None] ** 2  # remainders already
+    else:
+        weights = (rest(space.values(points)[:, size:].T) * rest.sizes).T
     second = coarse.second
     second = None if second is None else block_diag(second, np.eye(space.size - size))
     panels = [(rows, slice(*columns.indices(size))) for rows, columns in coarse.panels]
@@ -88,7 +92,7 @@ class Remainder:
 
     def __call__(self, values: Array) -> Array:
         scaled = values * self.sizes
-        return np.asarray(scaled - scaled @ self.basis @ self.basis.T)
+        return np.asarray(np.subtract(scaled, scaled @ self.basis @ self.basis.T, out=scaled))
 
     @property
     def dimension(self) -> int:

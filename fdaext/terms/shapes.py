@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 from fdaext._base import Array
 from fdaext.core.local_variances import learn_sizes
 from fdaext.core.problem import Problem
-from fdaext.spaces.operators import derivative_spectrum, gram
+from fdaext.spaces.operators import derivative_spectrum, gram, prior_spectrum
 from fdaext.spaces.space import Space
 
 _DERIVATIVE_LENGTH = 0.02
@@ -65,7 +65,7 @@ def local_shapes(space: Space) -> list[Shape]:
 
 
 def _white(space: Space) -> list[Shape]:
-    spectrum = derivative_spectrum(space, 1)
+    spectrum = prior_spectrum(space, 1)
     rough = spectrum.directions * np.sqrt(1 + _DERIVATIVE_LENGTH**2 * spectrum.roughness)
     return [Shape("ridge", spectrum.directions), Shape("rough", rough)]
 

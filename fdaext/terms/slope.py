@@ -99,7 +99,9 @@ class Predictor:
         """The projection that takes the `null` directions out of a slope."""
         if self.null is None:
             return None
-        products = self.null.T @ gram(self.space, self.domain.unit_holes)
+        coarse = self.space.coarse  # details are orthogonal to it
+        products = gram(coarse, self.domain.unit_holes) @ self.null[: coarse.size]
+        products = self.space.from_coarse(products).T
         along = np.linalg.lstsq(products @ self.null, products)[0]
         return np.asarray(np.eye(self.space.size) - self.null @ along)
 
