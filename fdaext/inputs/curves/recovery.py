@@ -25,6 +25,8 @@ _EM_STEPS = 12
 # The covariance is shrunk towards its diagonal in a smooth basis with the weight of this many
 # curves, so that new curves need not lie in the span of the training curves.
 _SHRINKAGE = 3.0
+_PIECE_CELLS = 2**17
+_LEARNT_POINTS = 1000  # ten for each of the most splines
 
 
 @dataclass(frozen=True)
@@ -83,23 +85,45 @@ class Recovery:
         gappy = np.flatnonzero(np.isnan(values).any(axis=1))
         if not len(gappy):
             return values, variances
-        order = np.argsort(points)
-        seen, points = values[gappy][:, order], points[order]
-        missing, splines = np.isnan(seen), self.space.values(_unit_points(points, domain))
+        order, filled = np.argsort(points), values.copy()
+        splines = self.space.values(_unit_points(points[order], domain))
         detail = self.detail if trained and self.detail else Detail.white(len(points), self.noise)
+        for rows in _pieces(gappy, len(points)):
+            filled[rows[:, None], order], variances[rows] = self._fill_sorted(
+                domain,
+                points[order],
+                splines,
+                detail,
+                values[rows][:, order],
+                None if weights is None else weights[order],
+            )
+        return filled, variances
+
+    def _fill_sorted(
+        self,
+        domain: Domain,
+        points: Array,
+        splines: Array,
+        detail: Detail,
+        seen: Array,
+        weights: Array | None,
+    ) -> tuple[Array, Array]:
+        missing, variances = np.isnan(seen), np.zeros(len(seen))
         on_splines = None
         if weights is not None:
             # Of an error in the spline, only the part that its neighbours do not reveal remains.
-            solved = detail.solve(missing, np.broadcast_to(weights[order], seen.shape))
-            variances[gappy], on_splines = solved @ weights[order], detail.times(solved) @ splines
+            solved = detail.solve(missing, np.broadcast_to(weights, seen.shape))
+            variances, on_splines = solved @ weights, detail.times(solved) @ splines
         curves = IrregularCurves.observed(seen, points)
         coefficients, spline_variances = self.coefficients(domain, curves, on_splines)
-        variances[gappy] += spline_variances
         expected = coefficients @ splines.T + detail.mean
         expected -= detail.solve(missing, detail.times(np.where(missing, 0, seen - expected)))
-        filled = values.copy()
-        filled[gappy] = np.where(missing, expected, seen)[:, np.argsort(order)]
-        return filled, variances
+        return np.where(missing, expected, seen), variances + spline_variances
+
+
+def _pieces(rows: Array, points: int) -> list[Array]:
+    """Recovery holds some twenty numbers for each value."""
+    return np.array_split(rows, min(1 + len(rows) * points // _PIECE_CELLS, len(rows)))
 
 
 def learn_recovery(curves: Curves) -> Recovery:
@@ -119,14 +143,21 @@ def learn_recovery(curves: Curves) -> Recovery:
     assert sample.points is not None
     order = np.argsort(sample.points)
     values, points = np.asarray(sample.values[:], dtype=float)[:, order], sample.points[order]
-    seen = IrregularCurves.observed(values, points)
-    recovery = _learn_splines(seen, domain, size)
-    smooth = (
-        recovery.coefficients(domain, seen)[0]
-        @ recovery.space.values(_unit_points(points, domain)).T
+    thinned = np.unique(np.linspace(0, len(points) - 1, _LEARNT_POINTS).round().astype(int))
+    # A curve that would keep few of its points there is sparse enough as it is.
+    few = np.sum(~np.isnan(values[:, thinned]), axis=1, keepdims=True) < size
+    used = few | np.isin(np.arange(len(points)), thinned)
+    recovery = _learn_splines(
+        IrregularCurves.observed(np.where(used, values, np.nan), points), domain, size
     )
+    splines = recovery.space.values(_unit_points(points, domain))
+    for rows in _pieces(np.arange(len(values)), len(points)):
+        values[rows] -= (
+            recovery.coefficients(domain, IrregularCurves.observed(values[rows], points))[0]
+            @ splines.T
+        )
     share = float(1 - counts.mean() / len(points))
-    return replace(recovery, detail=Detail.learn(values - smooth, recovery.noise), share=share)
+    return replace(recovery, detail=Detail.learn(values, recovery.noise), share=share)
 
 
 def _census(curves: Curves, domain: Domain) -> tuple[Array, Array]:
@@ -137,8 +168,8 @@ def _census(curves: Curves, domain: Domain) -> tuple[Array, Array]:
 
     def sums(block: Array) -> Array:
         seen = ~np.isnan(block)
-        terms = (seen, seen * weights, np.where(seen, block, 0) * weights)
-        return np.array([term.sum(axis=1) for term in terms])
+        sums = (np.einsum("ij,j->i", x, weights) for x in (seen, np.where(seen, block, 0)))
+        return np.array([seen.sum(axis=1), *sums])
 
     with np.errstate(invalid="ignore"):  # empty curves and inf are reported later
         if isinstance(curves, GridCurves):
