@@ -123,7 +123,7 @@ def _ridge_gains(solved: Solved, position: int) -> bool:
     others = estimate.coefficients.copy()
     others[sample.layout.columns[position]] = 0
     response, rest = rows.response - rows.design @ others, coarse_remainder(item)
-    units = sample.rows.units(Block(0, all_curves(sample, position), sample.rows.weights))
+    units = sample.rows.to_units(Block(0, all_curves(sample, position), sample.rows.weights))
     curves = units.table * np.sqrt(weights_of(units))[:, None]
     curves = (curves - rows.base @ (rows.base.T @ curves)) * rest.sizes
     fine, coarse = (

@@ -196,14 +196,22 @@ class Rows:
     def whole(self) -> Block:
         return Block(0, self.collect(lambda block: block.table), self._weights)
 
-    def units(self, block: Block) -> Block:
-        """The independent rows that a block of all the rows, with any columns, amounts to."""
-        return block if self.dependence is None else self.dependence.units(block)
+    @property
+    def to_units(self) -> Callable[[Block], Block]:
+        """The map from a block of all the rows, with any columns, to independent rows."""
+        return _unchanged if self.dependence is None else self.dependence.units
+
+    def fold_sets(
+        self, visit: Callable[[Block], T], merge: Callable[[T, T], T], matrix: Array | None = None
+    ) -> T:
+        """As `fold`, in blocks that `to_units` takes."""
+        if self.dependence is None:
+            return self.fold(visit, merge, matrix)
+        return visit(Block(0, self.collect(lambda block: block.table, matrix), self._weights))
 
     def fold_units(self, visit: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
-        if self.dependence is None:
-            return self.fold(visit, merge)
-        return visit(self.units(self.whole()))
+        to_units = self.to_units
+        return self.fold_sets(lambda block: visit(to_units(block)), merge)
 
     def collect_units(self, visit: Callable[[Block], Array]) -> Array:
         return np.concatenate(self.fold_units(lambda block: [visit(block)], operator.add))
@@ -268,3 +276,7 @@ def _to_coordinates(steps: list[Any], covariates: int, response: int, table: Arr
             pieces[-1] = pieces[-1] if matrix is None else pieces[-1] @ matrix
         column += width
     return np.concatenate([*pieces, table[..., column + response, None]], axis=-1)
+
+
+def _unchanged(block: Block) -> Block:
+    return block

@@ -69,7 +69,7 @@ class Sample:
         return np.append(-covariate_inverse(self.products, count) @ overlap, contrast)
 
     def all_problem_rows(self) -> ProblemRows:
-        units, count = self.rows.units(self.rows.whole()), self.layout.covariate_count
+        units, count = self.rows.to_units(self.rows.whole()), self.layout.covariate_count
         return ProblemRows.from_table(self.products, count, units.table, units.weights)
 
     def reweighted(self, weights: Array) -> "Sample":

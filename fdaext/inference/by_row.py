@@ -65,9 +65,6 @@ class RowsAlong:
         base = np.hstack([sizes / np.sqrt(self.weight), table[:, : self.covariates]])
         return ProblemRows(table[:, self.covariates : -1], table[:, -1], base)
 
-    def units(self, rows: Rows) -> ProblemRows:
-        return self(rows.units(Block(0, rows.times(self.matrix), rows.weights)))
-
 
 def centred_products(fit: Fit, rows: Rows, matrix: Array) -> Array:
     """``[covariates, coordinates] @ matrix`` for the centred training rows."""

@@ -194,7 +194,7 @@ class Inference:
     def residual_moments(self) -> list[float] | None:
         """Of the units' residuals. A file of the first format has none."""
         if self.known.residuals is None and self._rows is not None:
-            units = self.rows.units(Block(0, self.residuals[:, None], self.rows.weights))
+            units = self.rows.to_units(Block(0, self.residuals[:, None], self.rows.weights))
             residuals = units.table[:, 0] * np.sqrt(weights_of(units))
             centred = residuals - residuals.mean()
             centred /= centred.std() + 1e-300

@@ -14,7 +14,6 @@ from fdaext._base import Array
 from fdaext.core.evidence import reparametrised
 from fdaext.core.leave_one_out import above_zero
 from fdaext.core.mixture import sum_of_roots
-from fdaext.core.problem import ProblemRows
 from fdaext.core.ridge import Prior, Ridge, identified
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
@@ -78,12 +77,14 @@ class NoEffect:
         slopes = -nuisance @ (overlap @ within)
         slopes[own] += within
 
-        def columns(rows: ProblemRows) -> tuple[Array, Array, Array]:
+        along, to_units = RowsAlong.of(fit, np.hstack([slopes, nuisance])), self.rows.to_units
+
+        def columns(block: Block) -> tuple[Array, Array, Array]:
+            rows = along(to_units(block))
             scores, others = np.hsplit(rows.design, [count])
             return scores, np.hstack([rows.base, others]), rows.response - others @ effects
 
-        along = RowsAlong.of(fit, np.hstack([slopes, nuisance]))
-        law = NullLaw.of_rows(self.rows, along, columns, self.noise, self.clusters)
+        law = NullLaw.of_rows(self.rows, along.matrix, columns, self.noise, self.clusters)
         return law.pvalue(statistic, observed, usual)
 
     def _largest_variance(self, nuisance: Array, effects: Array) -> float:

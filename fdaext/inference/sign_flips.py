@@ -15,10 +15,8 @@ import numpy as np
 from fdaext._base import Array
 from fdaext.core.leave_group_out import held_out_residuals
 from fdaext.core.leave_one_out import above_zero
-from fdaext.core.problem import ProblemRows
 from fdaext.fitting.dependence import group_sums
 from fdaext.fitting.rows import Rows
-from fdaext.inference.by_row import RowsAlong
 from fdaext.inference.sandwich import Sandwich
 from fdaext.inputs.passes import Block
 
@@ -27,8 +25,9 @@ _MOST_FLIPPED = 400
 # The second number is drawn only if a p-value would rest on few of the first.
 _DRAWS, _FEW = (1999, 9999), 20
 
-# For some units: the tested columns, the columns of the null fit, and its residuals.
-Columns = Callable[[ProblemRows], tuple[Array, Array, Array]]
+# From the products of some rows with a matrix, for their units:
+# the tested columns, the columns of the null fit, and its residuals.
+Columns = Callable[[Block], tuple[Array, Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -64,19 +63,21 @@ class NullLaw:
 
     @classmethod
     def of_rows(
-        cls, rows: Rows, along: RowsAlong, columns: Columns, noise: Sandwich, clusters: Array | None
+        cls, rows: Rows, matrix: Array, columns: Columns, noise: Sandwich, clusters: Array | None
     ) -> "NullLaw":
         if not cls.streams(rows, noise):
-            return cls.of_block(*columns(along.units(rows)), noise, clusters)
+            return cls.of_block(
+                *columns(Block(0, rows.times(matrix), rows.weights)), noise, clusters
+            )
 
         def visit(block: Block) -> Array:
-            tested, null, residuals = columns(along(block))
+            tested, null, residuals = columns(block)
             free = above_zero(1 - np.einsum("ij,ij->i", null, null))
             scores = np.column_stack([tested, np.sqrt(np.minimum(free, 1))])
             scores *= (residuals / free)[:, None]
             return np.asarray(scores.T @ scores)
 
-        products = rows.fold(visit, operator.add, along.matrix)
+        products = rows.fold(visit, operator.add, matrix)
         return cls._gaussian(products[:-1, :-1], products[-1, -1], len(rows.responses))
 
     @classmethod
