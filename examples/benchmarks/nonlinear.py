@@ -127,7 +127,7 @@ def peer():
     )
 
 
-def simulated(seeds=(1000, 1001)):
+def simulated(seeds=(1002, 1003)):
     """Where the truth is linear."""
     rows = []
     for scenario in scenarios.SCENARIOS:
@@ -186,7 +186,7 @@ def design():
     tasks = [x.resplit(3, np.random.default_rng(0)) for x in suite.tasks("continuous")]
     others = {f"without {x}": tuple(y for y in DISTANCES if y != x) for x in DISTANCES}
     changes = {name: ("fitting.nonlinear.DISTANCES", own) for name, own in others.items()}
-    for constant, values in {"_SHRINKAGE": (1, 15), "_CHANCE_GAIN": (1e-9, 4)}.items():
+    for constant, values in {"_SHRINKAGE": (1, 15), "_CHANCE_GAIN": (2, 12)}.items():
         changes |= {f"{constant} {x}": (f"estimators.stacking.{constant}", x) for x in values}
     changes["no learnt distances"] = "fitting.nonlinear._FEWEST_TO_LEARN", np.inf
     errors = np.array([scored(task)[0] for task in tasks])

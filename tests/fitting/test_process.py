@@ -97,7 +97,7 @@ def test_the_weights_minimise_their_objective():
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-12,
     ).x
-    doubt = 2 / (200 * np.log(np.sum(errors[:, 0] ** 2) / np.sum((errors @ best) ** 2)))
+    doubt = (6 / (200 * np.log(np.sum(errors[:, 0] ** 2) / np.sum((errors @ best) ** 2)))) ** 2
     close(Stack.of(data).shares, (1 - doubt) * best + doubt * np.eye(8)[0], 1e-5)
 
 
