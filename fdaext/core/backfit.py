@@ -13,6 +13,7 @@ from fdaext.core.problem import Problem
 from fdaext.core.ridge import Prior
 
 _MOST_ROUNDS = 30
+_FAINT = 1e-6  # a variance, over that of the noise, that no other term's tuning can feel
 # Averages of priors change smoothly, and a last digit of their weights is worth no round.
 ROUGHLY = 0.01
 
@@ -41,7 +42,10 @@ def backfit(
 
     def given(own: Problem, designs: dict[int, Array], kept: list[int]) -> Absorbed | None:
         others = [j for j in designs if j in tuned and j not in kept]
-        priors, design = [tuned[j].prior for j in others], np.hstack([designs[j] for j in kept])
+        priors, design = (
+            [_without_faint(tuned[j].prior, designs[j]) for j in others],
+            np.hstack([designs[j] for j in kept]),
+        )
         return Absorbed.of(own, [designs[j] for j in others], priors, design) if others else None
 
     def sweep(own: Problem, terms: list[int]) -> Array:
@@ -68,6 +72,10 @@ def backfit(
         if converged := bool(np.linalg.norm(fitted - previous) <= tolerance * left):
             break
     return [tuned[j] for j in range(len(tuners))], converged
+
+
+def _without_faint(prior: Prior, design: Array) -> Prior:
+    return replace(prior, root=prior.root[:, ((design @ prior.root) ** 2).sum(axis=0) > _FAINT])
 
 
 def _leading(problem: Problem, count: int) -> Problem:

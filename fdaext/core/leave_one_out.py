@@ -35,7 +35,7 @@ def held_out_residuals(problem: Problem, rows: ProblemRows, parts: Iterable[Part
     response, free = rows.response[:, None], 1 - rows.leverage[:, None]
     residuals = response
     for part in parts:
-        solution = (problem.response @ (problem.design @ part.inner))[:, None] * part.gains
+        solution = (problem.response @ problem.design @ part.inner)[:, None] * part.gains
         inner = rows.design @ part.inner
         fitted, leverage = inner @ solution, inner**2 @ part.gains
         step = (response - fitted) / above_zero(free - leverage)

@@ -19,6 +19,7 @@ from fdaext.terms.kernel import KernelTerm, joined
 from fdaext.terms.layout import Layout
 
 _CROSS_FITS = 3
+_MOST_FEATURES = 600  # past these, a distance is learnt within the span of the sample
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,17 @@ class Candidate:
 
     def learnt(self, how: Learning, sample: Batch) -> "Candidate":
         own, features = self, joined(self.parts, sample.table)
+        span = (
+            np.eye(features.shape[1])
+            if features.shape[1] <= _MOST_FEATURES
+            else np.linalg.qr(features.T)[0]
+        )
         for _ in range(how.steps):
-            gradients = own._fitted(sample)[0].feature_gradients(sample.table)
+            gradients = own._fitted(sample)[0].feature_gradients(sample.table) @ span
             gradients *= np.sqrt(sample.shares)[:, None]
             squares, axes = np.linalg.eigh(gradients.T @ gradients)
             sizes = np.sqrt((squares / (squares[-1] + 1e-300)).clip(0) + how.least**2)
-            stretch = axes * sizes**how.power
+            stretch = span @ axes * sizes**how.power
             stretch *= np.sqrt(len(self.parts) / ((features @ stretch).var(axis=0).sum() + 1e-300))
             own = replace(self, name=f"{self.name}, learnt", length=how.length, stretch=stretch)
         return own

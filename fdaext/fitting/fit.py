@@ -67,12 +67,13 @@ class Fit:
     @cached_property
     def df_model(self) -> float:
         # Rounded so that least squares gives whole numbers.
-        return round(self.covariates + sum(map(self.slope_df, range(len(self.choices)))), 10)
+        return round(self.covariates + sum(self.slope_dfs), 10)
 
-    def slope_df(self, position: int) -> float:
-        own, design = self.layout.columns[position], self.problem.design
-        shares = design[:, own] @ self.estimate.outer[own]
-        return float(self.problem.trace(self.scores, shares).sum())
+    @cached_property
+    def slope_dfs(self) -> list[float]:
+        design, outer = self.problem.design, self.estimate.outer
+        shares = (design[:, own] @ outer[own] for own in self.layout.columns)
+        return [float(self.problem.trace(self.scores, own).sum()) for own in shares]
 
     @cached_property
     def scores(self) -> Array:

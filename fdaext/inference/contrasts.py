@@ -131,6 +131,6 @@ class Terms:
     def _no_effect(self, position: int) -> tuple[float, float, float, float]:
         """With the F statistic that has this p-value on the slope's degrees of freedom."""
         pvalue = max(self._inference.no_effect([position]), SMALLEST_PVALUE)
-        df, dof = max(self._inference.fit.slope_df(position), 1), self._coefficients.dof
+        df, dof = max(self._inference.fit.slope_dfs[position], 1), self._coefficients.dof
         share = special.betaincinv(dof / 2, df / 2, pvalue)
         return float(dof / df * (1 / share - 1)), pvalue, df, dof

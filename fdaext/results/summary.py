@@ -44,10 +44,10 @@ def summarise(
     heading = title or f"{fit.model} Regression Results"
     tables = [pairs(_overview(results, fit, yname) | _assumed(inference.assumed), heading)]
     for j, (name, chosen) in enumerate(tuning.items()):
-        verdict = {"Df": round(fit.slope_df(j), 2), "P(no effect)": _pvalue(tests[name].pvalue)}
+        verdict = {"Df": round(fit.slope_dfs[j], 2), "P(no effect)": _pvalue(tests[name].pvalue)}
         tables.append(pairs(verdict | chosen, f"Slope of {name}"))
     for j, item in enumerate(fit.layout.smooths, len(tuning)):
-        verdict = {"Df": round(fit.slope_df(j), 2), "P(linear)": _pvalue(tests[item.name].pvalue)}
+        verdict = {"Df": round(fit.slope_dfs[j], 2), "P(linear)": _pvalue(tests[item.name].pvalue)}
         tables.append(pairs(verdict, f"{item.name}, beyond its linear part"))
     tables += [_coefficients(inference, xname, alpha), _risks(risks, alpha)]
     if residuals:
