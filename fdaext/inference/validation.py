@@ -13,28 +13,25 @@ from fdaext.inputs.families import Family
 
 
 def figures(
-    family: Family, predicted: Array, measured: Array, limits: Array | None, trials: Array | None
+    family: Family, predicted: Array, measured: Array, limits: Array | None, weights: Array
 ) -> pd.Series:
     """`limits` are those of each response's interval, where there is one."""
     if family.name == "binomial":
-        return _for_classes(
-            predicted, measured, np.ones(len(measured)) if trials is None else trials
-        )
-    errors = pd.Series(predicted - measured)
-    spread, mse = pd.Series(measured).std(), (errors**2).mean()
+        return _for_classes(predicted, measured, weights)
+    shares, errors = weights / weights.sum(), predicted - measured
+    error_variance, variance = (shares @ (x - shares @ x) ** 2 for x in (errors, measured))
     with np.errstate(divide="ignore", invalid="ignore"):
         found = {
-            "rmsep": np.sqrt(mse),
-            "bias": errors.mean(),
-            "sep": errors.std(),
-            "rpd": np.divide(spread, errors.std()),
-            "rsquared": 1 - mse / measured.var(),
+            "rmsep": np.sqrt(shares @ errors**2),
+            "bias": shares @ errors,
+            "sep": np.sqrt(error_variance / (1 - shares @ shares)),
+            "rpd": np.sqrt(variance / error_variance),
+            "rsquared": 1 - shares @ errors**2 / variance,
         }
     if limits is None:
-        return pd.Series(found | {"deviance": unit_deviances(family, measured, predicted).mean()})
-    return pd.Series(
-        found | {"coverage": np.mean((limits[0] <= measured) & (measured <= limits[1]))}
-    )
+        return pd.Series(found | {"deviance": shares @ unit_deviances(family, measured, predicted)})
+    covered = (limits[0] <= measured) & (measured <= limits[1])
+    return pd.Series(found | {"coverage": np.average(covered, weights=weights)})
 
 
 def _for_classes(chances: Array, y: Array, trials: Array) -> pd.Series:

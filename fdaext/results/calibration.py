@@ -51,7 +51,7 @@ class Calibration(Predictions):
         """
         return self._validated(
             y, X, covariates, alpha, grid=grid, offset=offset, exposure=exposure
-        )[2]
+        )[-1]
 
     def plot_validation(
         self,
@@ -79,11 +79,13 @@ class Calibration(Predictions):
         """
         from fdaext.results import plots
 
-        values = self._validated(
+        predicted, measured, weights, figures = self._validated(
             y, X, covariates, 0.05, grid=grid, offset=offset, exposure=exposure
         )
-        draw = plots.reliability if self._family.name == "binomial" else plots.validation
-        return draw(ax, *values, self._fit.response_name, held_out=X is None)
+        labels = figures, self._fit.response_name, X is None
+        if self._family.name == "binomial":
+            return plots.reliability(ax, predicted, measured, weights, *labels)
+        return plots.validation(ax, predicted, measured, *labels)
 
     @one_blas_thread
     def check(
@@ -115,8 +117,8 @@ class Calibration(Predictions):
     @one_blas_thread
     def _validated(
         self, y: Any, X: Any, covariates: Any, alpha: float, **rows: Any
-    ) -> tuple[Array, Array, pd.Series]:
-        """The predicted and the measured responses, and their figures."""
+    ) -> tuple[Array, Array, Array, pd.Series]:
+        """The predicted and the measured responses, their weights and their figures."""
         if (y is None) != (X is None):
             raise ValueError(
                 "Pass both y and X for new rows, or neither for held-out training rows."
@@ -127,12 +129,16 @@ class Calibration(Predictions):
         frame = made.summary_frame(options.level(alpha))
         if new is None:
             predicted, measured = self._forecast.held_out, self._inference.rows.observed
-            trials = self._inference.rows.dataset.weights
+            own_rows = self._inference.rows  # replicates count once, and trials in full
+            weights = own_rows.sample_weights
+            weights = (
+                weights if self._family.name == "binomial" else weights / own_rows.given_weights
+            )
         else:
             likelihood, given = self._fit.likelihood, self._offsets(X, **rows).values()
             if likelihood and likelihood.has_offset and all(x is None for x in given):
                 raise ValueError("The fit has an offset or exposure, so the new rows need theirs.")
-            y, trials = from_table(y, X), None
+            y, weights = from_table(y, X), np.ones(len(frame))
             predicted, measured = frame["mean"].to_numpy(), self._family.coded(y)
             check_counts({"y": measured, "the curves": predicted})
             common_index({"y": y, "the curves": new})
@@ -147,5 +153,6 @@ class Calibration(Predictions):
         return (
             predicted,
             measured,
-            validation.figures(self._family, predicted, measured, limits, trials),
+            weights,
+            validation.figures(self._family, predicted, measured, limits, weights),
         )

@@ -84,7 +84,8 @@ class Figures(Uncertainty):
             return plots.panels(ax, self._names, partial(self.plot_effects, alpha=alpha))
         item = self._fit.layout.predictors[self._fit.layout.position(predictor)]
         table = self.effect_map(alpha=alpha, predictor=predictor)
-        return plots.effects(ax, item, table, self._fit.response_name, alpha)
+        response = "odds of " * (self._family.name == "binomial") + self._fit.response_name
+        return plots.effects(ax, item, table, response, alpha)
 
     def plot_selection(self, ax: Any = None, *, predictor: str | None = None) -> Any:
         """Draw the criterion over the candidates, and mark the choice.

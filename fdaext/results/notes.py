@@ -12,7 +12,8 @@ from fdaext.terms.slope import Predictor
 def serial_notes(fit: Fit, cov_type: str, residuals: list[float] | None) -> Iterator[str]:
     # Without correlation, Durbin and Watson's statistic has the mean 2 and the variance 4 / n.
     serial = residuals and residuals[0] < min(2 - 6 / np.sqrt(fit.products.count), 1.5)
-    if (serial or cov_type == "HAC") and fit.dependence.autocorrelation is None:
+    settled = fit.dependence.autocorrelation is not None or fit.dependence.replicates == "given"
+    if (serial or cov_type == "HAC") and not settled:
         yield (
             "The tuning and prediction_mse treat consecutive rows as independent. If they are in "
             'time order pass correlation="ar1", and if they come in sets pass groups=.'

@@ -138,3 +138,14 @@ def test_preprocessing_does_not_depend_on_a_new_grid(real, method):
     )
     new = CubicSpline(t, values, axis=1)(other)
     close(results.predict(new, grid=other), results.fittedvalues, 0.01)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_held_out_figures_count_each_sample_once(classes):
+    y, X = daily(60)
+    y = y > 3 if classes else y
+    rows = np.repeat(np.arange(60), np.where(y > np.min(y.astype(float)) + 3 * (not classes), 5, 1))
+    once, copied = AutoFLM(y, X).fit(), AutoFLM(y[rows], X[rows], groups=rows).fit()
+    assert copied.validate()["bias"] == pytest.approx(once.validate()["bias"], abs=2e-3)
+    assert copied.validate().iloc[0] == pytest.approx(once.validate().iloc[0], rel=0.05)
+    assert "pass groups=" not in " ".join(str(copied.summary()).split())

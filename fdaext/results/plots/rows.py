@@ -31,16 +31,21 @@ def validation(
 
 
 def reliability(
-    ax: Any, chances: Array, y: Array, figures: pd.Series, response: str, held_out: bool
+    ax: Any,
+    chances: Array,
+    y: Array,
+    weights: Array,
+    figures: pd.Series,
+    response: str,
+    held_out: bool,
 ) -> Any:
     """The share of successes against their predicted probability, in bins of equal size."""
-    ax, bins = (
-        axes_for(ax),
-        np.array_split(np.argsort(chances), int(np.clip(len(y) // 20, min(len(y), 3), 10))),
-    )
-    predicted, observed, sizes = np.array(
-        [(chances[x].mean(), y[x].mean(), len(x)) for x in bins]
+    ax, count = axes_for(ax), int(np.clip(len(y) // 20, min(len(y), 3), 10))
+    bins = np.array_split(np.argsort(chances), count)
+    sums = np.array(
+        [weights[x] @ np.column_stack([chances, y, np.ones(len(y))])[x] for x in bins]
     ).T
+    (predicted, observed), sizes = sums[:2] / sums[2], sums[2]
     ax.axline((0, 0), slope=1, color="0.5", lw=0.8)
     ax.errorbar(predicted, observed, np.sqrt(predicted * (1 - predicted) / sizes), fmt="o")
     lines = f"log loss {figures['log_loss']:.3g}\nAUC {figures['auc']:.3g}"
