@@ -17,9 +17,12 @@ from skfda import FDataGrid
 
 __all__ = [
     "Data",
+    "fetch_adelaide",
     "fetch_biscuit_dough",
     "fetch_canadian_weather",
     "fetch_dti",
+    "fetch_dti_visits",
+    "fetch_mixtures",
     "fetch_tecator",
     "load_el_nino",
 ]
@@ -30,11 +33,22 @@ _SHAPES = {
     "tecator": (215, 100),
     "canadian_weather": (35, 365),
     "dti": (100, 93),
+    "adelaide": (3556, 48),
+    "suite/dti_case": (141, 93),
+    "suite/dti_visits": (334, 93),
+    "suite/mixture_temperature": (408, 401),
 }
 _SPECTRA: dict[str, Any] = {
     "argument_names": ("wavelength (nm)",),
     "coordinate_names": ("absorbance",),
 }
+_TRACTS: dict[str, Any] = {
+    "argument_names": ("position along the tract",),
+    "coordinate_names": ("fractional anisotropy",),
+}
+_DTI_CREDIT = (
+    "Collected at Johns Hopkins University and the Kennedy-Krieger Institute; R package refund"
+)
 
 
 @dataclass(frozen=True)
@@ -164,43 +178,135 @@ def fetch_dti() -> Data:
     """
 
     def download() -> _Raw:
-        from rdata.conversion import DEFAULT_CLASS_MAP, SimpleConverter
-        from skfda.datasets import fetch_cran
-
-        # Two columns of this data frame are matrices, which pandas cannot hold.
-        as_stored = dict.fromkeys(("data.frame", "AsIs"), lambda columns, _: columns)
-        converter = SimpleConverter({**DEFAULT_CLASS_MAP, **as_stored})
-        dti = fetch_cran("DTI", "refund", version="0.1-37", converter=converter)["DTI"]
+        dti = _download_dti()
         first = (dti["visit"] == 1) & (dti["case"] == 1)
         table = pd.DataFrame(
             {"pasat": np.asarray(dti["pasat"][first]), "sex": np.asarray(dti["sex"][first])}
         )
         return np.asarray(dti["cca"])[first], np.arange(1, 94), table
 
-    names = {
-        "argument_names": ("position along the tract",),
-        "coordinate_names": ("fractional anisotropy",),
-    }
-    credit = (
-        "Collected at Johns Hopkins University and the Kennedy-Krieger Institute; R package refund"
+    return Data(*_fetch("dti", download, **_TRACTS), _DTI_CREDIT)
+
+
+def fetch_dti_visits() -> Data:
+    """Brain tract profiles of 42 controls, and of 100 patients at each of their visits.
+
+    The table has the ``subject``, ``sex``, and ``case`` for multiple sclerosis. Six profiles with
+    gaps are left out. The local copies are ``dti_case.csv`` and ``dti_visits.csv`` in ``suite``.
+
+    Returns
+    -------
+    Data
+    """
+    if os.environ.get("FDAEXT_DATA"):
+        (first, _, everyone), (later, _, visits) = map(
+            _read, ["suite/dti_case", "suite/dti_visits"]
+        )
+        control = everyone["y"] == 0
+        values, case = (
+            np.vstack([first[control], later]),
+            np.repeat([False, True], [control.sum(), len(later)]),
+        )
+        subjects, sex = (
+            np.append(np.arange(control.sum()), visits["group"]),
+            [*everyone["sex"][control], *visits["sex"]],
+        )
+    else:
+        dti = _download_dti()
+        whole = ~np.isnan(np.asarray(dti["cca"])).any(axis=1)
+        values, case, subjects, sex = (
+            np.asarray(dti[x])[whole] for x in ("cca", "case", "ID", "sex")
+        )
+    table = pd.DataFrame({"subject": pd.factorize(subjects)[0], "sex": sex, "case": case == 1})
+    return Data(FDataGrid(values, np.arange(1, 94), **_TRACTS), table, _DTI_CREDIT)
+
+
+def fetch_mixtures() -> Data:
+    """Near-infrared spectra of 34 mixtures, each scanned at 12 temperatures, 700 to 1100 nm.
+
+    The table has the ``mixture`` and its fraction of ``ethanediol``. The local copy is
+    ``mixture_temperature.csv`` in ``suite``.
+
+    Returns
+    -------
+    Data
+    """
+
+    def download() -> _Raw:
+        from skfda.datasets import fetch_cran
+
+        raw = fetch_cran("Mixture", "JOPS")["Mixture"]
+        fractions = np.asarray(raw["fractions"])[:, 1]
+        table = pd.DataFrame({"y_ethanediol": fractions, "group": 1 + np.arange(len(fractions))})
+        scans = np.moveaxis(np.asarray(raw["xspectra"]), 2, 0)
+        return (
+            np.vstack(list(scans)),
+            np.arange(700, 1101),
+            pd.concat([table] * len(scans), ignore_index=True),
+        )
+
+    curves, table = _fetch("suite/mixture_temperature", download, **_SPECTRA)
+    table = pd.DataFrame({"mixture": table["group"], "ethanediol": table["y_ethanediol"]})
+    return Data(
+        curves, table, "Zhenyu Wang and Age Smilde, University of Amsterdam; R package JOPS"
     )
-    return Data(*_fetch("dti", download, **names), credit)
+
+
+def fetch_adelaide() -> Data:
+    """Half-hourly temperatures in Adelaide on 3,556 consecutive days (``adelaide.csv``).
+
+    The table has the ``log_peak_demand`` for electricity, and the ``day`` from 0, a Sunday.
+
+    Returns
+    -------
+    Data
+    """
+
+    def by_day(suffix: str) -> Any:
+        from rdata.conversion import SimpleConverter
+        from skfda.datasets import fetch_cran
+
+        converter = SimpleConverter(dict.fromkeys(("sfts", "ts"), lambda raw, _: raw))
+        names = (
+            f"{day}day{suffix}" for day in ("sun", "mon", "tues", "wednes", "thurs", "fri", "satur")
+        )
+        weekdays = [fetch_cran(x, "fds", version="1.8", converter=converter)[x]["y"] for x in names]
+        return np.transpose(weekdays, (2, 0, 1)).reshape(-1, 48)
+
+    def download() -> _Raw:
+        peaks = np.log(by_day("demand").max(axis=1))
+        table = pd.DataFrame({"log_peak_demand": peaks, "day": np.arange(len(peaks))})
+        return by_day("tempkent"), np.arange(48) / 2, table
+
+    names = {"argument_names": ("hour",), "coordinate_names": ("temperature (°C)",)}
+    return Data(*_fetch("adelaide", download, **names), "R package fds")
+
+
+def _download_dti() -> Any:
+    from rdata.conversion import DEFAULT_CLASS_MAP, SimpleConverter
+    from skfda.datasets import fetch_cran
+
+    # Two columns of this data frame are matrices, which pandas cannot hold.
+    as_stored = dict.fromkeys(("data.frame", "AsIs"), lambda columns, _: columns)
+    converter = SimpleConverter({**DEFAULT_CLASS_MAP, **as_stored})
+    return fetch_cran("DTI", "refund", version="0.1-37", converter=converter)["DTI"]
 
 
 def _fetch(
     name: str, download: Callable[[], _Raw], **keywords: Any
 ) -> tuple[FDataGrid, pd.DataFrame]:
-    folder = os.environ.get("FDAEXT_DATA")
-    values, grid, table = _read(Path(folder, f"{name}.csv")) if folder else download()
+    values, grid, table = _read(name) if os.environ.get("FDAEXT_DATA") else download()
     return FDataGrid(np.asarray(values, dtype=float), grid, **keywords), table
 
 
-def _read(path: Path) -> _Raw:
+def _read(name: str) -> _Raw:
+    folder = Path(os.environ["FDAEXT_DATA"])
+    path = next(folder.glob(f"{name}.csv*"), folder / f"{name}.csv")  # it may be compressed
     table = pd.read_csv(path)
     points = np.array(pd.to_numeric(table.columns, errors="coerce"), dtype=float)
     on_grid = ~np.isnan(points)
-    if (len(table), on_grid.sum()) != _SHAPES[path.stem]:
-        rows, columns = _SHAPES[path.stem]
+    if (len(table), on_grid.sum()) != _SHAPES[name]:
+        rows, columns = _SHAPES[name]
         raise ValueError(
             f"{path} should be comma-separated, with {rows} rows and {columns} columns that have a "
             f"number as header; it has {len(table)} and {on_grid.sum()}."

@@ -47,6 +47,37 @@ def test_dti_keeps_the_first_visit_of_each_patient(download):
     assert list(data.curves.data_matrix[:, 0, 0]) == [1, 3]
 
 
+def test_dti_visits_keep_the_controls_and_drop_gaps(download):
+    frame = {"ID": [7, 9, 9, 4], "case": [0, 1, 1, 1], "sex": ["male", "female", "female", "male"]}
+    frame["cca"] = np.outer([1, 2, 3, np.nan], np.ones(93))
+    download("fetch_cran", lambda *_, version, converter: {"DTI": frame})
+    table = datasets.fetch_dti_visits().table
+    assert table[["subject", "case"]].to_numpy().tolist() == [[0, False], [1, True], [1, True]]
+
+
+def test_the_mixtures_array_is_laid_out_like_the_local_copy(data_folder, download):
+    local = datasets.fetch_mixtures()
+    spectra = local.curves.data_matrix[:, :, 0].reshape(12, 34, 401).transpose(1, 2, 0)
+    raw = {"fractions": np.outer(local.table["ethanediol"][:34], [0, 1, 0]), "xspectra": spectra}
+    download("fetch_cran", lambda *_: {"Mixture": raw})
+    assert datasets.fetch_mixtures().curves.equals(local.curves)
+    pd.testing.assert_frame_equal(datasets.fetch_mixtures().table, local.table)
+
+
+def test_adelaides_weekdays_are_interleaved(download):
+    days = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
+
+    def weeks(name, *_, version, converter):
+        return {
+            name: {"y": np.ones((48, 1)) * [1 + days.index(name[:3]), 8 + days.index(name[:3])]}
+        }
+
+    download("fetch_cran", weeks)
+    data = datasets.fetch_adelaide()
+    close(data.curves.data_matrix[:, 5, 0], np.arange(1, 15))
+    close(data.table["log_peak_demand"], np.log(np.arange(1, 15)))
+
+
 def test_weather_has_temperature_curves_and_the_years_precipitation(download):
     daily = FDataGrid([[[-5, 40], [20, 60]], [[3, 999], [9, 1]]], [100, 200])
     download("fetch_weather", lambda: Bunch(data=daily))
