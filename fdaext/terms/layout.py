@@ -124,7 +124,9 @@ class Layout:
         data = named_columns(X) if self.formula else None
         if data is not None and all(name in data for name in names):
             X = {name: data[name] for name in names}
+        X, others = self._known_columns(X) if grid is None else (X, None)
         curves, beside = unpack(X, grid)
+        beside = beside if others is None else others
         if len(curves) == len(names) == 1 and DEFAULT_NAME in (*curves, *names):
             curves = {names[0]: next(iter(curves.values()))}
         if absent := [name for name in names if name not in curves]:
@@ -159,6 +161,14 @@ class Layout:
             for x in self.smooths
         }
         return NewRows(curves | masses, values, index)
+
+    def _known_columns(self, X: Any) -> tuple[Any, pd.DataFrame | None]:
+        """From a whole table, the columns that the curves were fitted on, and the others."""
+        labels = self.functional[0].labels if len(self.functional) == 1 else None
+        if not (labels and isinstance(X, pd.DataFrame) and X.shape[1] > len(labels)):
+            return X, None
+        known = X.columns.map(str).isin(labels)
+        return (X.loc[:, known], X.loc[:, ~known]) if known.sum() == len(labels) else (X, None)
 
     def _new_covariates(self, covariates: Any, beside: Any, rows: int) -> tuple[Any, Any]:
         names = [item.name for item in self.covariates]

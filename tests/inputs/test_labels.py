@@ -93,7 +93,7 @@ def test_strays_among_numbers_or_beside_a_grid_are_named():
         with pytest.raises(ValueError, match="fat"):
             SplineFLM(Y, table.assign(fat=Y), grid=grid)
     with pytest.raises(ValueError, match="fat"):
-        SplineFLM(Y, table).fit().predict(table.assign(fat=Y))
+        SplineFLM(Y, table).fit().predict(table.iloc[:, 1:].assign(fat=Y))
     with pytest.warns(FitWarning, match="baseline"):
         results = SplineFLM(Y, table.rename(columns={1600: "baseline"}), grid=HOURS).fit()
     close(results.params, SplineFLM(Y, X, grid=HOURS).fit().params)

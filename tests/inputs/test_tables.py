@@ -86,3 +86,12 @@ def test_timestamps_keep_their_time_of_day():
     close(results.predict(pd.DataFrame(X)), results.fittedvalues)
     with pytest.raises(ValueError, match=r"\[12, 35\]"):
         results.predict(table("2021-01-01 12:00"))
+
+
+def test_new_rows_may_come_as_the_whole_table():
+    y, X = daily()
+    curves = pd.DataFrame(X, columns=[f"{hour:g}" for hour in HOURS])
+    table = curves.assign(y=y, age=np.arange(80) % 7, note="checked")
+    results = SplineFLM(table["y"], curves, table[["age"]]).fit()
+    close(results.predict(table), results.fittedvalues)
+    assert results.validate("y", table)["rsquared"] == pytest.approx(results.rsquared)
