@@ -73,7 +73,7 @@ def test_a_loaded_result_works_without_the_rows(model, tmp_path):
             without_rows.get_influence()
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_files_of_every_format_version_open_whole(model, version):
     """The samples hold `fit(model)`, and the JSON its `outputs`, as that version wrote them."""
     results = fdaext.load(SAVED / f"v{version}-{model.__name__}.zip")
@@ -81,6 +81,32 @@ def test_files_of_every_format_version_open_whole(model, version):
     for name, value in outputs(results).items():
         close(value, expected[name], 1e-7)
     assert "C(group, contr.sum)" in str(results.summary())
+
+
+def nonlinear_fit():
+    data = table().assign(y=lambda x: (x["y"] - 3) ** 2, subject=np.arange(80) // 2)
+    return fdaext.NonlinearModel.from_formula(
+        FORMULA, data, missing="impute", groups="subject"
+    ).fit()
+
+
+def nonlinear_outputs(results):
+    new = table().iloc[:3]
+    return {
+        "intervals": results.get_prediction(new).summary_frame(),
+        "slopes": results.local_slope(new).coefficients,
+        "effects": results.random_effects,
+        "risk": results.risk_bounds(),
+    }
+
+
+def test_a_nonlinear_file_opens_whole():
+    """The sample holds `nonlinear_fit()`."""
+    results = fdaext.load(SAVED / "v2-NonlinearModel.zip")
+    expected = json.loads((SAVED / "v2-outputs.json").read_text())["NonlinearModel"]
+    for name, value in nonlinear_outputs(results).items():
+        close(value, expected[name], 1e-6)
+    assert results.selection.loc["linear", "weight"] < 0.5
 
 
 def test_damage_is_reported(saved):
