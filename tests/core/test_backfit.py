@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from dense import gaussian_fit, regression
+from helpers import close
 from scipy.optimize import minimize
 
 from fdaext import FitWarning, SplineFLM
@@ -47,3 +48,18 @@ def test_a_search_that_is_cut_short_says_so(monkeypatch):
         results = SplineFLM(y, {"a": design[:, :6], "b": design[:, 6:]}).fit()
     assert not results.converged
     assert "did not converge" in str(results.summary())
+
+
+def test_five_terms_reach_the_joint_optimum_with_its_slopes():
+    design, y, problem = regression(60, 20, 2, noise=1)
+    columns = [slice(4 * j, 4 * j + 4) for j in range(5)]
+    ridges = [Smoothing(Prior.proper(np.eye(4)), None)] * 5
+
+    def dense(log_penalties):
+        return gaussian_fit(design, y, np.diag(np.repeat(np.exp(-log_penalties), 4)) / 60)
+
+    solution = penalised.fit_penalised(ridges, "reml", problem, columns, None)
+    chosen, inner = np.log([x.values["penalty"] for x in solution.choices]), solution.estimate.inner
+    assert dense(chosen)["reml"] - minimize(lambda x: dense(x)["reml"], chosen).fun < 1e-3
+    close(solution.estimate.coefficients, dense(chosen)["slope"])
+    close(inner @ inner.T, dense(chosen)["covariance"])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 
 import dask.array as da
 import numpy as np
@@ -171,3 +172,33 @@ def test_a_fit_inside_a_task_does_not_hold_up_its_own_pass():
     with Client(n_workers=1, threads_per_worker=1, **options) as lone:
         params = lone.submit(fit, Y[:200], X[:200]).result(timeout=30)
     close(params, SplineFLM(Y[:200], X[:200]).fit().params)
+
+
+def added_memory(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def test_intervals_and_the_test_of_linearity_do_not_copy_many_rows():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((150_000, 48)).cumsum(axis=1)
+    results = SplineFLM(X[:, ::5].sum(axis=1) / 30 + random.standard_normal(len(X)), X).fit()
+    for work in (lambda: results.get_prediction(X), results.test_linearity):
+        assert added_memory(work) < 0.5 * X.nbytes
+
+
+def test_a_gap_in_long_curves_does_not_copy_them():
+    random = np.random.default_rng(0)
+    X = random.standard_normal((3000, 8000)).cumsum(axis=1)
+    y = X[:, ::500].sum(axis=1) / 300 + random.standard_normal(len(X))
+    X[5, 77] = np.nan
+    assert added_memory(lambda: SplineFLM(y, X, missing="impute").fit()) < 0.6 * X.nbytes
+
+
+def test_held_out_errors_of_many_rows_match_their_leverages():
+    results = SplineFLM(*daily(3000, noise=3)).fit(penalty=1e-4)
+    exact = results.resid / (1 - results.get_influence().hat_matrix_diag)
+    close(results.resid + results.fittedvalues - results.held_out, exact, 1e-4)

@@ -3,7 +3,7 @@ import pytest
 from helpers import daily
 from scipy import stats
 
-from fdaext import CircularFLM
+from fdaext import CircularFLM, SplineFLM
 
 
 def pvalues(y, X, noise, fit=None, **options):
@@ -81,3 +81,28 @@ def test_a_statistic_agrees_with_its_pvalue_which_is_never_zero(noise):
 def test_linearity_is_rejected_for_tecator_fat(model, real):
     curves, table = real("tecator")
     assert model(table["fat"], curves).fit().test_linearity().pvalue < 1e-6
+
+
+@pytest.mark.parametrize("noise", [0.5, 4, 8])
+def test_a_huge_effect_needs_no_draws_and_gets_the_same_pvalue(noise, monkeypatch):
+    y, X = daily(900, noise=noise)
+    quick = SplineFLM(y, X).fit().test_no_effect().pvalue
+    monkeypatch.setattr("fdaext.inference.no_effect._OUT_OF_REACH", np.inf)
+    assert quick == SplineFLM(y, X).fit().test_no_effect().pvalue
+
+
+def test_one_wild_row_is_no_huge_effect():
+    random = np.random.default_rng(0)
+    y, X = random.standard_normal(900), daily(900)[1]
+    X[0], y[0] = 10 + 60 * (X[0] - 10), 100
+    assert SplineFLM(y, X).fit().test_no_effect().pvalue > 0.05
+
+
+def test_a_twin_of_a_true_predictor_keeps_its_level_among_several():
+    pvalues = []
+    for seed in range(0, 240, 4):
+        (first, a), (second, b), (_, c), (_, d) = (daily(150, seed=seed + k) for k in range(4))
+        curves = {"true": a, "twin": a + 0.05 * c, "strong": b, "idle": d}
+        pvalues.append(SplineFLM(first + 3 * second, curves).fit().test_no_effect("twin").pvalue)
+    assert np.mean(np.array(pvalues) < 0.05) < 0.12
+    assert 0.35 < np.mean(pvalues) < 0.65

@@ -149,3 +149,10 @@ def test_held_out_figures_count_each_sample_once(classes):
     assert copied.validate()["bias"] == pytest.approx(once.validate()["bias"], abs=2e-3)
     assert copied.validate().iloc[0] == pytest.approx(once.validate().iloc[0], rel=0.05)
     assert "pass groups=" not in " ".join(str(copied.summary()).split())
+
+
+def test_a_preprocessed_fit_refuses_a_grid_that_interpolation_cannot_mend():
+    y, X = daily(noise=0.02)
+    results, few = AutoFLM(y, X, grid=HOURS, preprocess="detrend").fit(), np.linspace(0, 23, 8)
+    with pytest.raises(ValueError, match="would add an error"):
+        results.predict(daily(t=few)[1], grid=few)
