@@ -86,6 +86,10 @@ def main():
     timers = {
         model.__name__: timer(lambda y, X, model=model: model(y, X).fit()) for model in MODELS
     }
+    for model in MODELS:
+        timers[f"{model.__name__}, summary"] = timer(
+            lambda y, X, model=model: str(model(y, X).fit().summary())
+        )
     timers["RidgeCV"] = timer(ridge_cv)
     if not quick:
         timers["scikit-fda"] = timer(scikit_fda)
@@ -98,7 +102,7 @@ def main():
         timers = {name: run for name, run in timers.items() if times[name] < PATIENCE}
     times = pd.DataFrame(table)
     print("Milliseconds", (1000 * times).round(2).to_string(), sep="\n", end="\n\n")
-    ratios = times.loc["RidgeCV"] / times.iloc[: len(MODELS)]
+    ratios = times.loc["RidgeCV"] / times.iloc[: 2 * len(MODELS)]
     print("Times faster than RidgeCV", ratios.round(1).to_string(), sep="\n")
 
 
