@@ -203,14 +203,10 @@ def fetch_dti_visits() -> Data:
             _read, ["suite/dti_case", "suite/dti_visits"]
         )
         control = everyone["y"] == 0
-        values, case = (
-            np.vstack([first[control], later]),
-            np.repeat([False, True], [control.sum(), len(later)]),
-        )
-        subjects, sex = (
-            np.append(np.arange(control.sum()), visits["group"]),
-            [*everyone["sex"][control], *visits["sex"]],
-        )
+        values = np.vstack([first[control], later])
+        case = np.repeat([False, True], [control.sum(), len(later)])
+        subjects = np.append(np.arange(control.sum()), visits["group"])
+        sex = [*everyone["sex"][control], *visits["sex"]]
     else:
         dti = _download_dti()
         whole = ~np.isnan(np.asarray(dti["cca"])).any(axis=1)

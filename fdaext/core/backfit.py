@@ -42,10 +42,8 @@ def backfit(
 
     def given(own: Problem, designs: dict[int, Array], kept: list[int]) -> Absorbed | None:
         others = [j for j in designs if j in tuned and j not in kept]
-        priors, design = (
-            [_without_faint(tuned[j].prior, designs[j]) for j in others],
-            np.hstack([designs[j] for j in kept]),
-        )
+        priors = [_without_faint(tuned[j].prior, designs[j]) for j in others]
+        design = np.hstack([designs[j] for j in kept])
         return Absorbed.of(own, [designs[j] for j in others], priors, design) if others else None
 
     def sweep(own: Problem, terms: list[int]) -> Array:
@@ -55,10 +53,8 @@ def backfit(
             alone = Absorbed.of(own, [own.design], [tuned[terms[0]].prior], own.design[:, :0])
             return alone.slopes(np.zeros(0))
         edges = np.cumsum([sizes[j] for j in terms])
-        designs, half = (
-            dict(zip(terms, np.hsplit(own.design, edges), strict=False)),
-            len(terms) // 2,
-        )
+        designs = dict(zip(terms, np.hsplit(own.design, edges), strict=False))
+        half = len(terms) // 2
         second = given(own, designs, terms[:half])
         sweep(second.rest if second else _leading(own, edges[half - 1]), terms[:half])
         first = given(own, designs, terms[half:])

@@ -66,10 +66,8 @@ def fit_mas_pumo(
     equal = [
         {**x.values, "inner_penalty": x.values.get("outer_penalty", 0)} for x in solution.choices
     ]
-    own, tied = (
-        solution.estimate.coefficients,
-        estimate_at(problem, penalties, equal, problem.weight).coefficients,
-    )
+    own = solution.estimate.coefficients
+    tied = estimate_at(problem, penalties, equal, problem.weight).coefficients
     fitted, reference = problem.design @ own, problem.design @ tied
     gain = max(float(fitted @ reference / (reference @ reference + problem.rounding)), 0)
     worse = problem.residual_squares(own) > problem.residual_squares(tied)

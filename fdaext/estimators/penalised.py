@@ -110,10 +110,8 @@ def _refined(
     turns = [(j, name) for j in turn_order(problem, columns) for name in penalties[j].free]
     for j, name in turns * _REFINING_ROUNDS:
         start = np.log(values[j][name])
-        low, high = (
-            start - _LARGEST_LOG_STEP,
-            min(start + _LARGEST_LOG_STEP, np.log(penalties[j].free[name])),
-        )
+        low = start - _LARGEST_LOG_STEP
+        high = min(start + _LARGEST_LOG_STEP, np.log(penalties[j].free[name]))
         best = minimise(partial(score, j, name), low, high, step=2, zooms=1).best
         score(j, name, np.array([best]))
     return [

@@ -134,10 +134,8 @@ def _iterate(
     sample: Sample, data: _Data, estimator: Estimator, propagated: bool, bernoulli: bool = False
 ) -> tuple[Solved, Array, Family]:
     linear = start = _without_curves(data, sample.rows.dataset.covariate_values)[0]
-    bernoulli, learn_alpha = (
-        bernoulli or data.bernoulli,
-        data.family.name == "negative_binomial" and data.family.alpha is None,
-    )
+    bernoulli = bernoulli or data.bernoulli
+    learn_alpha = data.family.name == "negative_binomial" and data.family.alpha is None
     left, missed, frozen = float(sample.problem.dof), None, None
     (response, weights), null = data.working(linear), None
     rough = propagated or isinstance(sample.rows.dependence, Correlated)

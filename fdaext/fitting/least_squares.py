@@ -64,11 +64,9 @@ def _solution(sample: Sample, estimator: Estimator) -> Solution:
 def residuals(solved: Solved) -> Array:
     """Less any random intercepts."""
     sample, slopes = solved.sample, solved.solution.estimate.coefficients
-    mean, contrast, groups = (
-        sample.products.mean,
-        sample.contrast(slopes),
-        sample.rows.dataset.groups,
-    )
+    mean = sample.products.mean
+    contrast = sample.contrast(slopes)
+    groups = sample.rows.dataset.groups
     errors: Array = sample.rows.times(contrast) - mean @ contrast
     effects = random_effects(sample, slopes)
     return errors if groups is None or effects is None else errors - effects[groups.codes]

@@ -79,10 +79,8 @@ def _screened(fit: Fit, sample: Batch, turns: Array) -> tuple[list[Candidate], l
     for start, how in (
         zip(starts, (GENTLY, FIRMLY), strict=False) if count >= _FEWEST_TO_LEARN else ()
     ):
-        learnt, (means, variances) = (
-            start.learnt(how, sample),
-            start.cross_fitted(how, sample, turns),
-        )
+        learnt = start.learnt(how, sample)
+        (means, variances) = start.cross_fitted(how, sample, turns)
         own = learnt.tried(sample)
         own = Tried(own.process, means, variances, means - own.means)
         if not fit.likelihood or _error(own, sample) < min(errors) * np.exp(-_CLEAR_GAIN / count):

@@ -36,10 +36,8 @@ def band(
     conditional: bool = False,
 ) -> pd.DataFrame:
     """The band centred on `coefficients` that holds the truth with probability 1 − alpha."""
-    derivative, predictor = (
-        options.whole("derivative", derivative, 0),
-        inference.fit.layout.predictors[position],
-    )
+    derivative = options.whole("derivative", derivative, 0)
+    predictor = inference.fit.layout.predictors[position]
     if not predictor.space.has_derivative(derivative):
         raise ValueError(
             f"The slope's basis has no derivative of order {derivative}; use a higher order."
@@ -82,13 +80,10 @@ def band(
 
 
 def _largest_nearby(values: Array, unit_points: Array) -> Array:
-    cells, largest = (
-        (
-            _CELLS
-            * np.where(abs(unit_points - 0.5) < 0.501, unit_points.clip(0, 1), unit_points % 1)
-        ).astype(int),
-        np.zeros(_CELLS + 1),
-    )
+    cells = (
+        _CELLS * np.where(abs(unit_points - 0.5) < 0.501, unit_points.clip(0, 1), unit_points % 1)
+    ).astype(int)
+    largest = np.zeros(_CELLS + 1)
     np.maximum.at(largest, cells, values)
     return np.asarray(ndimage.maximum_filter1d(largest, _NEARBY_CELLS)[cells])
 

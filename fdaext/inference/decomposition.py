@@ -25,12 +25,10 @@ class Decomposition:
 def decompose(fit: Fit, position: int) -> Decomposition:
     choice, term = fit.choices[position], fit.layout.predictors[position]
     assert isinstance(choice, DerivativeChoice)
-    space, domain, order, length = (
-        term.space,
-        term.domain,
-        choice.order,
-        choice.values["length_scale"],
-    )
+    space = term.space
+    domain = term.domain
+    order = choice.order
+    length = choice.values["length_scale"]
     phi, g = _split(fit, position, choice)
     # Integrate ∫ h^(p) X^(p) by parts.
     h = length ** (2 * order) * (phi + g)

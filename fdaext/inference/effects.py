@@ -136,10 +136,8 @@ def point_weights(fit: Fit, position: int, grid: Any) -> pd.Series:
         raise ValueError(
             "That grid is so coarse that it needs an intercept of its own; use predict."
         )
-    weights, own = (
-        np.zeros(len(points)),
-        encoder.map.pull_back(fit.parameters[fit.slope_rows(position)]),
-    )
+    weights = np.zeros(len(points))
+    own = encoder.map.pull_back(fit.parameters[fit.slope_rows(position)])
     if item.preprocessing and item.preprocessing.method == "detrend":  # a symmetric projection
         assert encoder.transform is not None
         own = encoder.transform(own[None])[0][0]

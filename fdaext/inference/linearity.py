@@ -71,10 +71,8 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
         directions = directions[:, :FEWEST_DIRECTIONS]
     spreads = fit.moments.root[:, fit.covariates : -1] @ directions / np.sqrt(fit.moments.weight)
     sizes = np.linalg.norm(spreads, axis=0)
-    matrix, size = (
-        block_diag(np.eye(fit.covariates), directions / sizes, 1),
-        1 + fit.covariates + len(sizes),
-    )
+    matrix = block_diag(np.eye(fit.covariates), directions / sizes, 1)
+    size = 1 + fit.covariates + len(sizes)
     if (room := (fit.products.count - size) // 2) < 1:
         raise ValueError(f"{fit.products.count} rows are too few to test linearity.")
 
@@ -98,11 +96,9 @@ def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> 
     rest, inverse = root[size:, size:], np.linalg.inv(root[:size, :size])
     added, spreads, turn = np.linalg.svd(rest[:, :-1], full_matrices=False)
     seen = spreads > 1e-7 * abs(root[0, 0])
-    count, total, explained = (
-        int(seen.sum()),
-        rest[:, -1] @ rest[:, -1],
-        rest[:, -1] @ added[:, seen],
-    )
+    count = int(seen.sum())
+    total = rest[:, -1] @ rest[:, -1]
+    explained = rest[:, -1] @ added[:, seen]
     if not count or total <= 1e-20 * np.sum(root[:size, -1] ** 2):
         return HypothesisTest(_NULL, "F", 0.0, 1.0)  # a linear fit is already exact
     dof = fit.products.count - size - count

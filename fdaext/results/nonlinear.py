@@ -167,10 +167,8 @@ class NonlinearResults(Calibration):
             draw = partial(self.plot_slope, X=X, covariates=covariates, grid=grid, width=width)
             return plots.panels(ax, self._names, draw)
         position, new = self._curves(predictor), self._new_rows(X, covariates, grid)
-        item, values = (
-            self._fit.layout.predictors[position],
-            self._forecast.gradients(new, position),
-        )
+        item = self._fit.layout.predictors[position]
+        values = self._forecast.gradients(new, position)
         bins = np.array_split(values[np.argsort(values[:, 0])], min(5, len(values)))
         means = np.array([rows.mean(axis=0) for rows in bins])
         table = window_means(item, means[:, 1:], width)

@@ -71,10 +71,8 @@ class Layout:
         for factors in sorted(self.formula.terms[1:], key=len, reverse=True):
             pattern = ":".join(rf"{re.escape(text)}(\[.*\])?" for text, _ in factors)
             own = [name for name in left if re.fullmatch(pattern, name)]
-            terms[":".join(text for text, _ in factors)], left = (
-                own,
-                [x for x in left if x not in own],
-            )
+            terms[":".join(text for text, _ in factors)] = own
+            left = [x for x in left if x not in own]
         found = (item for item in terms.items() if item[1])
         return dict(sorted(found, key=lambda item: self.covariate_names.index(item[1][0])))
 

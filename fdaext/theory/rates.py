@@ -139,19 +139,15 @@ def minimax_lower_bound(
     -------
     float
     """
-    noise, rho = (
-        options.positive("noise_variance", noise_variance),
-        options.positive("radius", radius),
-    )
+    noise = options.positive("noise_variance", noise_variance)
+    rho = options.positive("radius", radius)
     return ellipsoid.minimax_lower(n, *sequences(omega, gamma, eigenvalues), noise, rho)
 
 
 def sequences(omega: Any, gamma: Any, eigenvalues: Any) -> tuple[Array, Array, Array]:
     """The three, checked and cut to the shortest. ω and γ may be orders, and any a function."""
-    weights, smoothness = (
-        weight_sequence("omega", omega, _LONGEST),
-        weight_sequence("gamma", gamma, _LONGEST),
-    )
+    weights = weight_sequence("omega", omega, _LONGEST)
+    smoothness = weight_sequence("gamma", gamma, _LONGEST)
     variances = positive_sequence("eigenvalues", eigenvalues, _LONGEST)
     size = min(len(weights), len(smoothness), len(variances))
     return weights[:size], smoothness[:size], variances[:size]

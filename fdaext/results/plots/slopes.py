@@ -59,10 +59,8 @@ def slope(
 def _drawn(predictor: Predictor, band: pd.DataFrame) -> pd.DataFrame:
     """Blank in the holes. The width ripples from knot to knot, so its smooth envelope is drawn."""
     hidden = pd.Series(predictor.in_holes(band.index.to_numpy()), band.index)
-    half, steps = (
-        (band["upper"] - band["slope"]).mask(hidden),
-        2 * len(band) // predictor.space.coarse.size,
-    )
+    half = (band["upper"] - band["slope"]).mask(hidden)
+    steps = 2 * len(band) // predictor.space.coarse.size
     window = {"window": min(steps, len(band) // 25) | 1, "center": True, "min_periods": 1}
     half = half.rolling(**window).max().rolling(**window).mean()
     return band.assign(lower=band["slope"] - half, upper=band["slope"] + half).mask(hidden, axis=0)
