@@ -15,7 +15,8 @@ from fdaext.fitting.dependence import Correlated, Links, Replicates
 from fdaext.fitting.replicates import comparable, find_replicates, tie_classes
 from fdaext.fitting.rows import Rows
 from fdaext.inputs.curves.forms import GridCurves, IrregularCurves
-from fdaext.inputs.curves.recovery import Recovery, learn_recovery
+from fdaext.inputs.curves.learning import learn_recovery
+from fdaext.inputs.curves.recovery import Recovery
 from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.dataset import Dataset
 from fdaext.inputs.passes import Block

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 
 from fdaext import CircularFLM, SplineFLM, SplineRegressor, simulate
 from fdaext.inputs.curves.forms import GridCurves
-from fdaext.inputs.curves.recovery import learn_recovery
+from fdaext.inputs.curves.learning import learn_recovery
 from fdaext.spaces.space import Domain
 
 
