@@ -11,7 +11,7 @@ The constants were set on random splits of real training rows, and on simulation
 truth (examples/benchmarks/nonlinear.py).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize, special
@@ -31,14 +31,23 @@ class HeldOut:
     weights: Array  # their sum is the number of samples, or of trials
     folds: Array  # codes of independent sets of rows, in an order that looks random
     binomial: bool
+    # Errors freed of their groups' intercepts, which no member can predict and few groups hide.
+    whitened: Array | None = None
 
     def take(self, rows: Array) -> "HeldOut":
-        own = (x[rows] for x in (self.predictions, self.y, self.weights, self.folds))
-        return HeldOut(*own, self.binomial)  # type: ignore[call-arg, arg-type]
+        own = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **own)  # type: ignore[arg-type]
 
     @property
     def errors(self) -> Array:
+        if self.whitened is not None:
+            return self.whitened
         return np.asarray((self.predictions - self.y[:, None]) * np.sqrt(self.weights)[:, None])
+
+    @property
+    def count(self) -> int:
+        """Of independent `errors`."""
+        return len(np.unique(self.folds) if self.whitened is None else self.y)
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,7 @@ def _for_numbers(data: HeldOut) -> Stack:
     errors = data.errors
     weights = _simplex(errors, data.weights.sum())
     linear, stacked = (x @ x + 1e-300 for x in (errors[:, 0], errors @ weights))
-    gain = len(np.unique(data.folds)) * np.log(linear / stacked)
+    gain = data.count * np.log(linear / stacked)
     doubt = (_CHANCE_GAIN / max(gain, _CHANCE_GAIN)) ** 2
     shares = (1 - doubt) * weights
     shares[0] += doubt

@@ -46,7 +46,11 @@ def fit_processes(fit: Fit, batches: Batches, linear: Array) -> Stacked:
         )
         shares = shares if binomial else shares * np.sum(shares / weights) / shares.sum()
         predictions = np.column_stack([linear[positions], *(item.means for item in tried)])
-        return HeldOut(predictions, y, shares, batches.turns(positions), binomial)
+        whitened = None
+        if fit.dependence.ratio is not None:
+            errors = np.split(predictions - y[:, None], np.cumsum([len(x.y) for x in rows])[:-1])
+            whitened = np.vstack(list(map(Batch.whitened, rows, errors)))
+        return HeldOut(predictions, y, shares, batches.turns(positions), binomial, whitened)
 
     candidates, tried = _screened(fit, sample, batches.turns(sample.positions))
     rows = [sample]

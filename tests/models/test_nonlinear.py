@@ -159,6 +159,12 @@ def test_groups_are_held_out_whole_and_get_their_intercepts(large, request):
     assert np.mean((fit.predict(curves, groups=groups) - y) ** 2) < 0.06
 
 
+def test_a_few_sites_with_large_intercepts_do_not_hide_the_curvature():
+    sites = np.arange(150) % 3
+    predictions = NonlinearModel(Y + 5 * sites, X, groups=sites).fit().predict(X_NEW)
+    assert np.var(predictions - TRUTH) < 0.1
+
+
 def test_replicates_do_not_flatter_the_stated_error():
     y, curves, _ = bent(60, noise=0.5)
     scans = np.repeat(curves, 4, axis=0) + 1e-3 * np.random.default_rng(0).standard_normal(
