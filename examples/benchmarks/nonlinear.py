@@ -127,7 +127,7 @@ def peer():
     )
 
 
-def simulated(seeds=(1002, 1003)):
+def simulated(seeds=(1004, 1005)):
     """Where the truth is linear."""
     rows = []
     for scenario in scenarios.SCENARIOS:

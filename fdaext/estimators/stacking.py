@@ -2,7 +2,8 @@
 
 For a continuous y, with e_k the errors of fit k over the least of their root mean squares, weights
 w ≥ 0 with Σ w = 1 minimise ‖Σ w_k e_k‖² + 6 ‖w − 1/K‖². With G the gain in log likelihood over the
-linear fit, times 2, those weights get the share (1 − (6 / G)²)₊ and the linear fit the rest.
+linear fit, times 2, those weights get the share (1 − (g / G)²)₊ and the linear fit the rest.
+Here g is 6, or a hundredth of the number of rows if that is more.
 
 For two classes the kernels are weighed alone, and a logistic curve turns their sum into log odds.
 Those and the linear fit's log odds are mixed in the share with the least held-out deviance.
@@ -19,6 +20,7 @@ from scipy import optimize, special
 from fdaext._base import Array
 
 _SHRINKAGE, _CHANCE_GAIN = 6.0, 6.0
+_USEFUL_GAIN = 0.01  # less of the squared error is not worth the loss of a single, smooth slope
 _FOLDS = 10
 
 
@@ -100,7 +102,8 @@ def _for_numbers(data: HeldOut) -> Stack:
     weights = _simplex(errors, data.weights.sum())
     linear, stacked = (x @ x + 1e-300 for x in (errors[:, 0], errors @ weights))
     gain = data.count * np.log(linear / stacked)
-    doubt = (_CHANCE_GAIN / max(gain, _CHANCE_GAIN)) ** 2
+    least = max(_CHANCE_GAIN, _USEFUL_GAIN * data.count)
+    doubt = (least / max(gain, least)) ** 2
     shares = (1 - doubt) * weights
     shares[0] += doubt
     return Stack(shares)

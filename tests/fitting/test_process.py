@@ -116,3 +116,11 @@ def test_kernels_whose_held_out_predictions_fall_with_y_get_no_weight():
     data = HeldOut(np.column_stack([0 * y, others]), y, np.ones(40), np.arange(40), True)
     assert Stack.of(data).shares.tolist() == [1, 0]
     assert Stack.of(replace(data, predictions=np.column_stack([0 * y, y]))).shares[1] == 1
+
+
+def test_a_sure_gain_below_one_percent_leaves_the_linear_fit_alone():
+    noise, signal = np.random.default_rng(0).standard_normal((2, 4000))
+    for size, share in ((0.08, 0), (0.3, 1)):
+        predictions = np.column_stack([0 * noise, size * signal])
+        data = HeldOut(predictions, noise + size * signal, np.ones(4000), np.arange(4000), False)
+        assert Stack.of(data).shares[1] == pytest.approx(share, abs=0.1)
