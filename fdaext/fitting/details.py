@@ -32,12 +32,11 @@ def refined(sample: Sample, position: int) -> RefinedSpace:
     coarse, rest, order = item.space.coarse, coarse_remainder(item), np.argsort(item.points)
     count = max(2 * (item.space.size - coarse.size), _FIRST_DETAILS)
     count = min(count, _most_details(sample, position))
-    if len(sample.rows.responses) <= _HELD_CURVES:
-        span = all_curves(sample, position)
-    else:
-        probes = np.random.default_rng(0).standard_normal((count, len(order)))[:, order.argsort()]
-        span = _times_covariance(sample, position, rest(probes / rest.sizes) * rest.sizes)
-    details = _principal(rest(span), count)
+    held = len(sample.rows.responses) <= _HELD_CURVES
+    # Each matrix here is as large as some hundred curves, so none is kept past its use.
+    details = _principal(
+        rest(all_curves(sample, position) if held else _sketch(sample, position, count)), count
+    )
     details *= np.sign(details @ np.sin(order.argsort() ** 2.0))[:, None]  # any fixed sign will do
     details /= rest.sizes
     details = details.T[order]
@@ -68,8 +67,10 @@ def beyond(item: Predictor, values: Array) -> Array:
     left = rest(values)
     if isinstance(item.space, RefinedSpace):
         assert item.points is not None
-        details = item.space.details[item.points.argsort().argsort()] * rest.sizes[:, None]
-        left -= left @ details @ details.T
+        details, order = item.space.details, item.points.argsort()
+        left -= ((left * rest.sizes)[:, order] @ details @ details.T)[
+            :, order.argsort()
+        ] * rest.sizes
     return left
 
 
@@ -79,20 +80,24 @@ def _most_details(sample: Sample, position: int) -> int:
     return min(room - item.space.coarse.size, coarse_remainder(item).dimension)
 
 
-def _times_covariance(sample: Sample, position: int, probes: Array) -> Array:
-    """For random probes, the rows span about the leading principal directions."""
-    survey = sample.layout.predictors[position].survey
-    assert survey is not None
-    origin = survey.rows.mean(axis=0)
+def _sketch(sample: Sample, position: int, count: int) -> Array:
+    """Random probes times the covariance. The rows span about its leading remainders."""
+    item = sample.layout.predictors[position]
+    assert item.survey is not None
+    origin, rest, points = item.survey.rows.mean(axis=0), coarse_remainder(item), item.survey.points
+    probes = np.random.default_rng(0).standard_normal((count, len(points)))[
+        :, points.argsort().argsort()
+    ]
+    probes = rest(np.divide(probes, rest.sizes, out=probes))
+    probes *= rest.sizes
 
     def visit(block: Block) -> Array:
         curves = block.curves[position] - origin
-        return np.vstack([probes @ curves.T @ curves, curves.sum(axis=0)])
+        return np.asarray(np.vstack([probes @ curves.T, np.ones(len(curves))]) @ curves)
 
-    sums = sample.rows.fold_curves(_no_slopes(sample), visit, operator.add)
-    return np.asarray(
-        sums[:-1] - np.outer(probes @ sums[-1], sums[-1]) / len(sample.rows.responses)
-    )
+    sums = sample.rows.fold_curves(_no_slopes(sample), visit, operator.iadd)
+    sums[:-1] -= np.outer(probes @ sums[-1] / len(sample.rows.responses), sums[-1])
+    return np.asarray(sums[:-1])
 
 
 def _principal(rows: Array, count: int) -> Array:

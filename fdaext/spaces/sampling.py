@@ -73,7 +73,8 @@ def _with_details(space: Space, points: Array, holes: Holes) -> CoordinateMap:
     coarse, size = sampling_map(space.coarse, points, holes), space.coarse.size
     rest, order = remainder(space.coarse, points, holes), np.argsort(points)
     if isinstance(space, RefinedSpace) and np.array_equal(points[order], space.points):
-        weights = space.details[order.argsort()] * rest.sizes[:, None] ** 2  # remainders already
+        weights = space.details[order.argsort()]  # remainders already
+        weights *= rest.sizes[:, None] ** 2
     else:
         weights = (rest(space.values(points)[:, size:].T) * rest.sizes).T
     second = coarse.second

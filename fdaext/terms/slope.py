@@ -185,7 +185,12 @@ class Predictor:
         """See `Learning.error_share`."""
         assert self.recovery is not None
         assert self.recovery.learning is not None
-        weights = basis_map(self.recovered_basis, self.space, self.domain).pull_back(slope)
+        if self.points is None:
+            weights = basis_map(self.recovered_basis, self.space, self.domain).pull_back(slope)
+        else:  # far cheaper than the integrals, on a refined space
+            points = self.domain.to_unit(self.points)
+            weights = sampling_map(self.space, points, self.domain.unit_holes).pull_back(slope)
+            weights = weights @ self.recovery.space.values(points.clip(0, 1))
         return self.recovery.learning.error_share(weights)
 
     @property

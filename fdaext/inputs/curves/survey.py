@@ -8,7 +8,7 @@ import numpy as np
 
 from fdaext._base import Array
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 256, 64, 2**21
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 256, 64, 2**20
 _MIXERS = np.random.default_rng(0).integers(2**63, size=8, dtype=np.uint64) * 2 + 1
 
 
