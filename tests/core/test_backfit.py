@@ -7,8 +7,9 @@ from helpers import close
 from scipy.optimize import minimize
 
 from fdaext import FitWarning, SplineFLM
+from fdaext.core.joint import Absorbed
 from fdaext.core.problem import ProblemRows
-from fdaext.core.ridge import Prior
+from fdaext.core.ridge import Prior, Ridge
 from fdaext.estimators import penalised
 from fdaext.estimators.spline import Smoothing
 
@@ -63,3 +64,12 @@ def test_five_terms_reach_the_joint_optimum_with_its_slopes():
     assert dense(chosen)["reml"] - minimize(lambda x: dense(x)["reml"], chosen).fun < 1e-3
     close(solution.estimate.coefficients, dense(chosen)["slope"])
     close(inner @ inner.T, dense(chosen)["covariance"])
+
+
+def test_absorbed_terms_and_the_rest_make_up_the_joint_fit():
+    design, y, problem = regression(30, 12, noise=1)
+    slope = gaussian_fit(design, y, np.eye(12))["slope"]
+    first, second = np.hsplit(problem.design, 2)
+    own = Absorbed.of(problem, [first], [Prior.proper(np.eye(6))], second)
+    close(Ridge(own.rest, Prior.proper(np.eye(6))).estimate().coefficients, slope[6:])
+    close(own.slopes(slope[6:]), slope[:6])
