@@ -183,10 +183,14 @@ class Rows:
             offset = None if encoder.offset is None else encoder.offset @ slope[:, None]
             encoders.append(replace(encoder, map=mapping, offset=offset))
 
+        # The visitor goes to Dask's workers, so it holds these rows only if it must.
+        count, response = self.dataset.responses.shape[1], self._response
+        with_response = _unchanged if self._working is None else self._with_response
+
         def own_response(block: Block) -> T:
-            width = block.table.shape[1] - self.dataset.responses.shape[1]
-            own = replace(block, table=block.table[:, [*range(width), width + self._response]])
-            return visit(self._with_response(own))
+            width = block.table.shape[1] - count
+            own = replace(block, table=block.table[:, [*range(width), width + response]])
+            return visit(with_response(own))
 
         return self._changed(_encoders=tuple(encoders))._read(own_response, merge).visited
 
