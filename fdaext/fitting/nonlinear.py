@@ -80,11 +80,11 @@ def _screened(fit: Fit, sample: Batch, turns: Array) -> tuple[list[Candidate], l
         starts = [item.with_covariates(sample.table) for item in starts]
         candidates.append(starts[0])
         tried.append(starts[0].tried(sample))
-    for start, how in (
-        zip(starts, (GENTLY, FIRMLY), strict=False) if count >= _FEWEST_TO_LEARN else ()
-    ):
+    if count < _FEWEST_TO_LEARN:
+        return candidates, tried
+    for start, how in zip(starts, (GENTLY, FIRMLY), strict=False):
         learnt = start.learnt(how, sample)
-        (means, variances) = start.cross_fitted(how, sample, turns)
+        means, variances = start.cross_fitted(how, sample, turns)
         own = learnt.tried(sample)
         own = Tried(own.process, means, variances, means - own.means)
         if not fit.likelihood or _error(own, sample) < min(errors) * np.exp(-_CLEAR_GAIN / count):
