@@ -1,7 +1,7 @@
 """Ridge regression under a Gaussian prior, for every penalty from one SVD."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -152,18 +152,6 @@ class Ridge:
         unseen = np.zeros(len(self._rotation) - len(self.eigenvalues))
         seen = np.sqrt(self.eigenvalues) * self.projections
         return np.concatenate([self.problem.response @ self.flat_scores, seen, unseen])
-
-    def whiten(self) -> Problem:
-        """The problem for other predictors, with this prior's slope counted as noise."""
-        scores = np.hstack([self.flat_scores, self.scores])
-        removed = np.ones(scores.shape[1])
-        removed[self._flat.shape[1] :] -= np.sqrt(self.left(np.ones(1))[:, 0])
-
-        def apply(matrix: Array) -> Array:
-            return np.asarray(matrix - (scores * removed) @ (scores.T @ matrix))
-
-        design, response = apply(self.problem.design), apply(self.problem.response)
-        return replace(self.problem, design=design, response=response, dof=self.dof)
 
 
 def log_det(eigenvalues: Array, penalties: Array) -> Array:
