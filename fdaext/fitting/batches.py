@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.fitting.dependence import Correlated, Replicates, renumbered
+from fdaext.fitting.dependence import Correlated, Replicates, counted_once, renumbered, whitened
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inputs.parallel import with_progress
@@ -38,8 +38,7 @@ class Batch:
     @property
     def shares(self) -> Array:
         """Each row's weight in an average, in which replicates count once."""
-        once = self.dependence.shares if isinstance(self.dependence, Replicates) else 1
-        return np.asarray(self.weights * once)
+        return counted_once(self.weights, self.dependence)
 
     def take(self, rows: Array) -> "Batch":
         own = (x[rows] for x in (self.positions, self.table, self.y, self.weights))
@@ -49,10 +48,8 @@ class Batch:
     def whitened(self, columns: Array) -> Array:
         """Rows whose errors are independent and alike."""
         if not isinstance(self.dependence, Correlated):
-            return np.asarray(columns * np.sqrt(self.shares)[:, None])
-        block = self.dependence.working(Block(0, columns, self.weights))
-        assert block.weights is not None
-        return np.asarray(block.table * np.sqrt(block.weights)[:, None])
+            return whitened(Block(0, columns, self.shares))
+        return whitened(self.dependence.working(Block(0, columns, self.weights)))
 
 
 class Batches:

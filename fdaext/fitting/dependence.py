@@ -34,6 +34,11 @@ def renumbered(codes: Array) -> Array:
     return np.asarray(np.unique(codes, return_inverse=True)[1])
 
 
+def whitened(units: Block) -> Array:
+    """The table of independent rows, scaled so that their errors are alike."""
+    return np.asarray(units.table * np.sqrt(weights_of(units))[:, None])
+
+
 def weights_of(block: Block) -> Array:
     return np.ones(len(block.table)) if block.weights is None else block.weights
 
@@ -144,6 +149,11 @@ class Correlated:
         rho = self.autocorrelation * serial
         near, squares = (min((1 + x) / (1 - x), longest) for x in (rho, rho**2))
         return float((1 + ratio) ** 2 / (squares + 2 * ratio * near + ratio**2 * size))
+
+
+def counted_once(weights: Array, dependence: Replicates | Correlated | None) -> Array:
+    """The weights, shared among the replicates of a sample."""
+    return np.asarray(weights * (dependence.shares if isinstance(dependence, Replicates) else 1))
 
 
 @dataclass(frozen=True)

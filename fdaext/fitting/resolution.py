@@ -17,7 +17,7 @@ from scipy import special
 from fdaext._base import Array
 from fdaext.core.leave_one_out import held_out_residuals, parts_of
 from fdaext.core.validation import RELATIVE_PENALTIES, validated_weights
-from fdaext.fitting.dependence import Replicates, weights_of
+from fdaext.fitting.dependence import Replicates, weights_of, whitened
 from fdaext.fitting.details import all_curves, beyond, coarse_remainder
 from fdaext.fitting.least_squares import Solved
 from fdaext.inputs.passes import Block
@@ -124,7 +124,7 @@ def _ridge_gains(solved: Solved, position: int) -> bool:
     others[sample.layout.columns[position]] = 0
     response, rest = rows.response - rows.design @ others, coarse_remainder(item)
     units = sample.rows.to_units(Block(0, all_curves(sample, position), sample.rows.weights))
-    curves = units.table * np.sqrt(weights_of(units))[:, None]
+    curves = whitened(units)
     curves = (curves - rows.base @ (rows.base.T @ curves)) * rest.sizes
     fine, coarse = (
         _ridge_error(x @ x.T, rows.base, response) for x in (curves, curves @ rest.basis)

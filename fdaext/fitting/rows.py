@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fdaext._base import Array
-from fdaext.fitting.dependence import Correlated, Replicates, renumbered
+from fdaext.fitting.dependence import Correlated, Replicates, counted_once, renumbered
 from fdaext.inputs.curves.survey import DrawnRows
 from fdaext.inputs.dataset import Dataset, refuse_non_finite
 from fdaext.inputs.numbers import is_dask
@@ -110,8 +110,7 @@ class Rows:
     @property
     def sample_weights(self) -> Array:
         """The given ones, shared among the replicates of a sample."""
-        once = self.dependence.shares if isinstance(self.dependence, Replicates) else 1
-        return np.asarray(self.given_weights * once)
+        return counted_once(self.given_weights, self.dependence)
 
     @property
     def to_coordinates(self) -> Callable[[Array], Array]:

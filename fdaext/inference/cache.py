@@ -9,7 +9,7 @@ from scipy import special
 
 from fdaext._base import Array
 from fdaext._base.threads import one_blas_thread
-from fdaext.fitting.dependence import weights_of
+from fdaext.fitting.dependence import whitened
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.likelihood import unit_deviances
 from fdaext.fitting.rows import Rows
@@ -195,7 +195,7 @@ class Inference:
         """Of the units' residuals. A file of the first format has none."""
         if self.known.residuals is None and self._rows is not None:
             units = self.rows.to_units(Block(0, self.residuals[:, None], self.rows.weights))
-            residuals = units.table[:, 0] * np.sqrt(weights_of(units))
+            residuals = whitened(units)[:, 0]
             centred = residuals - residuals.mean()
             centred /= centred.std() + 1e-300
             squares = centred * centred

@@ -18,7 +18,7 @@ from scipy.linalg import block_diag
 from fdaext._base import Array
 from fdaext.core.products import triangular_root
 from fdaext.core.ridge import Prior
-from fdaext.fitting.dependence import weights_of
+from fdaext.fitting.dependence import whitened
 from fdaext.fitting.fit import Fit
 from fdaext.fitting.rows import Rows
 from fdaext.inference.directions import FEWEST_DIRECTIONS, signal_directions
@@ -59,8 +59,7 @@ class _Regression:
         columns = np.column_stack(
             [np.ones(len(table)), table[:, :-1], *added[: self.terms], table[:, -1]]
         )
-        units = self.to_units(Block(0, columns, block.weights))
-        return np.asarray(units.table * np.sqrt(weights_of(units))[:, None])
+        return whitened(self.to_units(Block(0, columns, block.weights)))
 
 
 def linearity(fit: Fit, rows: Rows, noise: Sandwich, clusters: Array | None) -> HypothesisTest:
