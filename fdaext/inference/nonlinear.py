@@ -190,8 +190,8 @@ class NonlinearForecast(Forecast):
             ]
             means, variances = np.transpose(members, (1, 2, 0))
             # Log odds have no held-out errors to calibrate by, so their members err together.
-            total = (np.sqrt(variances) @ ensemble.loadings) ** 2
-            total = total if binomial else variances @ ensemble.loadings
+            loadings = ensemble.loadings
+            total = (np.sqrt(variances) @ loadings) ** 2 if binomial else variances @ loadings
             return np.column_stack([ensemble.stack(means), moderation, total + gaps])
 
         return self._on_table(matrix, visit, 3, intervals)

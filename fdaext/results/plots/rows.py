@@ -42,9 +42,8 @@ def reliability(
     """The share of successes against their predicted probability, in bins of equal size."""
     ax, count = axes_for(ax), int(np.clip(len(y) // 20, min(len(y), 3), 10))
     bins = np.array_split(np.argsort(chances), count)
-    sums = np.array(
-        [weights[x] @ np.column_stack([chances, y, np.ones(len(y))])[x] for x in bins]
-    ).T
+    table = np.column_stack([chances, y, np.ones(len(y))])
+    sums = np.array([weights[x] @ table[x] for x in bins]).T
     (predicted, observed), sizes = sums[:2] / sums[2], sums[2]
     ax.axline((0, 0), slope=1, color="0.5", lw=0.8)
     ax.errorbar(predicted, observed, np.sqrt(predicted * (1 - predicted) / sizes), fmt="o")
